@@ -1,0 +1,1 @@
+"""The Airflow layer: DAGs, their tasks and the UI plugin. No other package imports Airflow."""

@@ -1,0 +1,112 @@
+"""Two data sets compared directly, with no store and no monitor file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from psi_core.engine.counting import count
+from psi_core.engine.fit import fit_development
+from psi_core.sources.base import Snapshot
+from psi_core.sources.memory import LONE_COLUMN, MemorySnapshot
+from psi_core.sources.opening import open_path
+from psi_core.stats.baseline import Baseline, BaselineKind
+from psi_core.stats.checks import column_checks, row_checks
+from psi_core.stats.judge import Pairing, judge
+from psi_core.stats.profile import ALL_ROWS, Profile
+from psi_core.stats.results import ColumnResult, Finding, Verdict
+from psi_core.stats.settings import AlertOn, Method
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SUMMARY = ("name", "kind", "psi", "status", "missing_rate_baseline", "missing_rate_current", "missing_status")
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    verdict: Verdict
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """Columns that were not picked, with the reason."""
+
+    @classmethod
+    def of(
+        cls, baseline: Baseline, profile: Profile, method: Method, kind: BaselineKind = BaselineKind.DEVELOPMENT
+    ) -> "Comparison":
+        checks = [*row_checks(profile), *column_checks(baseline.binning, profile, method)]
+        failed = [check.finding for check in checks if not check.holds]
+        return cls(judge({kind: Pairing(baseline, profile)}, method, failed, AlertOn(kind)), baseline.skipped)
+
+    @property
+    def columns(self) -> list[ColumnResult]:
+        return [one for one in self.verdict.results if one.segment == ALL_ROWS]
+
+    @property
+    def segments(self) -> list[ColumnResult]:
+        return [one for one in self.verdict.results if one.segment != ALL_ROWS]
+
+    @property
+    def alerts(self) -> list[Finding]:
+        return [one for one in self.verdict.findings if not one.echo]
+
+    def __getitem__(self, name: str) -> ColumnResult:
+        return {one.name: one for one in self.columns}[name]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `psi compare --json` prints."""
+        alert_keys = ("segment", "kind", "severity", "value", "threshold", "message")
+        return {
+            "columns": [one.as_dict() for one in self.columns],
+            "segments": [one.as_dict() for one in self.segments],
+            "alerts": [
+                {"column": one.column or None} | {key: getattr(one, key) for key in alert_keys} for one in self.alerts
+            ],
+            "skipped": [{"name": name, "reason": why} for name, why in self.skipped.items()],
+        }
+
+    def to_pandas(self, *, segments: bool = False) -> "pd.DataFrame":
+        """A row per column; with `segments`, a row per column and segment as well."""
+        import pandas as pd
+
+        rows = [one.as_dict() for one in (self.verdict.results if segments else self.columns)]
+        order = dict.fromkeys((*_SUMMARY, *(one.name for one in fields(ColumnResult))))
+        plain = [{key: str(value) if isinstance(value, str) else value for key, value in row.items()} for row in rows]
+        return pd.DataFrame(plain, columns=list(order))
+
+    def __repr__(self) -> str:
+        return "\n".join([self.to_pandas()[list(_SUMMARY)].to_string(index=False), *self._remarks()])
+
+    def _repr_html_(self) -> str:
+        table = self.to_pandas()[list(_SUMMARY)].to_html(index=False, na_rep="", float_format="{:.4f}".format)
+        return f"{table}<ul>{''.join(f'<li>{escape(line)}</li>' for line in self._remarks())}</ul>"
+
+    def _remarks(self) -> list[str]:
+        skipped = [f"Skipped {name}: {why}." for name, why in self.skipped.items()]
+        return [*(one.line for one in self.alerts), *skipped]
+
+
+def compare(baseline: Any, current: Any, **options: Any) -> Comparison:
+    """PSI and missing rates of `current` against `baseline`.
+
+    Each is a DataFrame, an Arrow table, an array, or the path of a file, glob or folder. `options` are a monitor
+    file's keys about the method (`scores`, `features`, `columns`, `segments`, `thresholds` ...), a column's keys,
+    which then apply to every column (`bins`, `binning`, `missing`, `smoothing` ...), and the keys of a source
+    that say how to read a file (`encoding` ...).
+    """
+    method, reading = Method(), {}
+    if options:
+        from psi_core.config.options import split_options
+
+        method, reading = split_options(options)
+    lone_name = str(name) if isinstance(name := getattr(baseline, "name", None), str | int) else LONE_COLUMN
+    before, now = _open(baseline, "baseline", lone_name, reading), _open(current, "current", lone_name, reading)
+    now.columns()  # A missing file should not have to wait for the fit.
+    fitted = fit_development(before, method)
+    return Comparison.of(fitted, count(now, [fitted.binning])[0], method)
+
+
+def _open(data: Any, label: str, lone_name: str, reading: Mapping[str, Any]) -> Snapshot:
+    if isinstance(data, str | os.PathLike):
+        return open_path(os.fspath(data), reading)
+    return MemorySnapshot(data, f"the {label} data", lone_name)

@@ -1,0 +1,1 @@
+"""Monitor files: reading, validating, and the settings in force for a period."""

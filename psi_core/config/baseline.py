@@ -1,0 +1,83 @@
+"""The `baseline:` block."""
+
+from datetime import date
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from psi_core.config.base import Block
+from psi_core.config.source import SourceSettings
+from psi_core.periods import Period, Schedule
+from psi_core.stats.settings import AlertOn
+
+DEVELOPMENT_KEYS = ("start", "end", "source", "table", "rows")
+
+
+class Span(Block):
+    start: date
+    end: date
+    """Excluded."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.start >= self.end:
+            raise ValueError("`end` must be after `start`")
+        return self
+
+
+class Refresh(Block):
+    every: Schedule | None = None
+    """How often the rolling baseline gets new edges. Default: each period."""
+    window: int = Field(12, ge=1, le=1000)
+    """How many periods it is fitted on."""
+    lag: int = Field(0, ge=0, le=1000)
+    """How many periods to move the window back."""
+    exclude_periods: tuple[date | Span, ...] = ()
+    """Periods kept out of the window: a day of each, or {start, end}."""
+
+    def excludes(self, period: Period) -> bool:
+        return any(
+            period.overlaps(Period(one.start, one.end)) if isinstance(one, Span) else period.start <= one < period.end
+            for one in self.exclude_periods
+        )
+
+
+class BaselineSettings(Block):
+    start: date | None = None
+    """The development baseline as a window of the source."""
+    end: date | None = None
+    """Excluded."""
+    source: SourceSettings | None = None
+    """The development baseline as a training set."""
+    table: str | None = None
+    """The development baseline as a file of documented bins and shares."""
+    rows: int | None = Field(None, ge=1)
+    """The sample size behind the shares in `table`, if known."""
+    refresh: Refresh | None = Refresh()
+    """The rolling baseline; false for none."""
+    alert_on: AlertOn = AlertOn.DEVELOPMENT
+
+    @property
+    def window(self) -> Period | None:
+        return Period(self.start, self.end) if self.start and self.end else None
+
+    @field_validator("refresh", mode="before")
+    @classmethod
+    def _switch(cls, refresh: Any) -> Any:
+        return None if refresh is False else {} if refresh is True else refresh
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.start is None) != (self.end is None):
+            raise ValueError("a window needs both `start` and `end`")
+        if self.start and self.end and self.start >= self.end:
+            raise ValueError("`end` must be after `start`")
+        if not (self.start or self.source or self.table):
+            raise ValueError("give a window (`start` and `end`), a `source` or a `table`")
+        if self.table and self.source:
+            raise ValueError("give either `source` or `table`")
+        if self.rows and not self.table:
+            raise ValueError("`rows` goes with `table`")
+        if self.alert_on is not AlertOn.DEVELOPMENT and self.refresh is None:
+            raise ValueError(f"`alert_on: {self.alert_on}` needs a rolling baseline, and `refresh` is false")
+        return self

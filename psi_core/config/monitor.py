@@ -1,0 +1,144 @@
+"""A monitor: its file's settings, and those in force for each period."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from psi_core.config.base import Block
+from psi_core.config.baseline import DEVELOPMENT_KEYS, BaselineSettings
+from psi_core.config.document import Document
+from psi_core.config.method import MethodOptions
+from psi_core.config.notify import NotifySettings
+from psi_core.config.quality import QualitySettings, Wait
+from psi_core.config.source import SourceSettings
+from psi_core.errors import did_you_mean
+from psi_core.periods import Calendar, Period, Schedule
+from psi_core.stats.settings import Method
+
+
+class PeriodSettings(MethodOptions):
+    """The keys that decide a period's results, and that `changes` can change."""
+
+    source: SourceSettings
+    baseline: BaselineSettings
+    quality: QualitySettings = QualitySettings()
+
+
+class Change(Block):
+    """Any other key holds new settings, as at the top of the file."""
+
+    model_config = ConfigDict(extra="allow")
+
+    since: date = Field(alias="from")
+    """It applies to the periods that start on or after this day."""
+    reason: str = ""
+
+
+class MonitorFile(NotifySettings, PeriodSettings):
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=100)
+    schedule: Schedule
+    timezone: str = "UTC"
+    description: str = ""
+    wait: Wait = Wait()
+    changes: tuple[Change, ...] = ()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            return ZoneInfo(name).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            hint = did_you_mean(name, available_timezones())
+            raise ValueError(f'"{name}" is not a time zone such as Europe/London.{hint}') from None
+
+    @model_validator(mode="after")
+    def _distinct_dates(self) -> Self:
+        if len({change.since for change in self.changes}) < len(self.changes):
+            raise ValueError("two of `changes` have the same `from`: merge them")
+        return self
+
+
+@dataclass(frozen=True)
+class Era:
+    """The settings in force from one change to the next."""
+
+    settings: PeriodSettings
+    since: date = date.min
+    reason: str = ""
+    baseline_since: date = date.min
+    """When its development baseline came into force."""
+
+    @cached_property
+    def method(self) -> Method:
+        return self.settings.method()
+
+
+@dataclass(frozen=True)
+class Monitor:
+    document: Document
+    settings: MonitorFile
+    eras: tuple[Era, ...]
+
+    @classmethod
+    def from_document(cls, document: Document) -> "Monitor":
+        settings = document.validate(MonitorFile, document.data)
+        current = {key: value for key, value in document.data.items() if key in PeriodSettings.model_fields}
+        eras = [Era(document.validate(PeriodSettings, current))]
+        for number, change in sorted(enumerate(settings.changes), key=lambda pair: pair[1].since):
+            current = _changed(current, change.model_extra or {})
+            changed = document.validate(PeriodSettings, current, within=("changes", number))
+            same = all(
+                getattr(changed.baseline, key) == getattr(eras[-1].settings.baseline, key) for key in DEVELOPMENT_KEYS
+            )
+            eras.append(Era(changed, change.since, change.reason, eras[-1].baseline_since if same else change.since))
+        for era in eras:
+            refresh, order = era.settings.baseline.refresh, list(Schedule)
+            if refresh and refresh.every and order.index(refresh.every) < order.index(settings.schedule):
+                problem = f"a {settings.schedule} monitor cannot refresh its baseline {refresh.every}."
+                raise document.error(("baseline", "refresh", "every"), problem)
+        return cls(document, settings, tuple(eras))
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def folder(self) -> Path:
+        return self.document.path.parent
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar(self.settings.schedule, ZoneInfo(self.settings.timezone))
+
+    def era(self, period: Period) -> Era:
+        return next(era for era in reversed(self.eras) if era.since <= period.start)
+
+
+def _changed(settings: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
+    """Blocks merge key by key, but a new source or development baseline replaces the old one whole."""
+    settings = dict(settings)
+    if isinstance(source := change.get("source"), dict) and source.keys() & {"path", "url"}:
+        del settings["source"]
+    if isinstance(baseline := change.get("baseline"), dict) and baseline.keys() & {"start", "source", "table"}:
+        settings["baseline"] = {
+            key: value for key, value in settings["baseline"].items() if key not in DEVELOPMENT_KEYS
+        }
+    return overlay(settings, change)
+
+
+def overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """`over` merged into `under`, block by block. A null removes a key."""
+    merged = dict(under)
+    for key, value in over.items():
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, dict) and isinstance(merged.get(key), dict) and key not in ("groups", "points"):
+            merged[key] = overlay(merged[key], value)
+        else:
+            merged[key] = value
+    return merged

@@ -1,0 +1,1 @@
+"""Engines reduce a snapshot to a profile, and fit a baseline from one."""

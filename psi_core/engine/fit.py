@@ -1,0 +1,215 @@
+"""Fitting a baseline to a snapshot. Every source and engine is fitted here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from psi_core.engine.buffers import from_numpy
+from psi_core.engine.counting import count
+from psi_core.engine.fit_column import Brief, NotPickedError, Piece, fit_categories, fit_numbers, numbers_if_numeric
+from psi_core.engine.kernel import Split, count_values, split_batch
+from psi_core.engine.local import count_parts
+from psi_core.engine.threads import column_groups, run_in_order
+from psi_core.engine.values import Categories, Numbers, UnusableTypeError, as_numbers, plain_type
+from psi_core.errors import ColumnError, InputError, no_such_column
+from psi_core.sources.base import Part, Snapshot, match_columns, memory_part
+from psi_core.stats.baseline import Baseline
+from psi_core.stats.bins import Binning, Bins
+from psi_core.stats.profile import Profile, ProfileSum
+from psi_core.stats.settings import MAX_COLUMNS, Method, Strategy
+
+SAMPLE_ROWS = 2_000_000
+"""Above this many rows, bins are fitted on a seeded sample of about this size."""
+
+_TASK_CELLS = 2_000_000
+
+
+def fit_development(snapshot: Snapshot, method: Method, leave_out: Sequence[str] = ()) -> Baseline:
+    """Picks the columns and their kinds, and fits them. `leave_out` holds the time column."""
+    wanted, named = _pick(snapshot, method, leave_out)
+    job = _Job(method, wanted, named if len(wanted) > 1 else frozenset(wanted))
+    baseline = job.run(snapshot)
+    if baseline is None:
+        raise InputError(f"the baseline has no rows in {snapshot.label}.")
+    if not baseline.binning.columns:
+        reasons = "; ".join(f'"{name}": {why}' for name, why in list(baseline.skipped.items())[:10])
+        raise InputError(f"no column of {snapshot.label} can be monitored. {reasons}".strip())
+    for column in method.segments:
+        if not baseline.profile.segments(column):
+            raise ColumnError(column, f'segment column "{column}" must hold text, numbers or booleans.')
+    return baseline
+
+
+def fit_rolling(snapshot: Snapshot, method: Method, development: Baseline) -> Baseline | None:
+    """New bins for the development baseline's columns, or None if there are no rows."""
+    columns = list(development.binning.columns)
+    return _Job(method, columns, frozenset(columns), development).run(snapshot)
+
+
+def _pick(snapshot: Snapshot, method: Method, leave_out: Sequence[str]) -> tuple[list[str], frozenset[str]]:
+    """The columns to try, and those of them that the user named."""
+    available = snapshot.columns()
+    asked = [*method.scores, *(method.columns if method.features is None else method.features)]
+    mentioned = [*asked, *method.columns, *method.segments, *method.exclude, *filter(None, [method.target])]
+    actual = match_columns(available, mentioned)
+    for name in mentioned:
+        if name not in actual:
+            raise no_such_column(name, snapshot.label, available)
+    dropped = set(match_columns(available, [*method.exclude, *leave_out, *filter(None, [method.target])]).values())
+    named = [name for name in dict.fromkeys(asked) if actual[name] not in dropped or name in method.scores]
+    wanted = named
+    if method.features is None:
+        spelling = {actual[name]: name for name in (*method.segments, *named)}
+        wanted = [spelling.get(name, name) for name in available if name not in dropped or spelling.get(name) in named]
+    if len(wanted) > MAX_COLUMNS:
+        raise InputError(f"{len(wanted):,} columns is over the limit of {MAX_COLUMNS:,}. List fewer under `features`.")
+    return wanted, frozenset(named)
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    bins: dict[str, Bins]
+    skipped: dict[str, str]
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class _Job:
+    method: Method
+    columns: Sequence[str]
+    named: frozenset[str]
+    development: Baseline | None = None
+
+    @property
+    def _shared(self) -> list[str]:
+        target = [self.method.target] if self.method.target and not self.development else []
+        return [*self.method.segments, *target]
+
+    def run(self, snapshot: Snapshot) -> Baseline | None:
+        reading = list(dict.fromkeys([*self.columns, *self._shared]))
+        parts, rows = _hold(snapshot.parts(reading))
+        if not rows:
+            return None
+        sampled = rows > SAMPLE_ROWS
+        if sampled:
+            parts = list(_sample(snapshot.parts(reading), SAMPLE_ROWS / rows))
+        bins: dict[str, Bins] = {}
+        skipped: dict[str, str] = {}
+        total = ProfileSum(self.method.segments)
+        total.add(count_parts(parts, [Binning({}, self.method.segments)])[0])
+        groups = column_groups(self.columns, min(rows, SAMPLE_ROWS), _TASK_CELLS)
+        for fitted in run_in_order(partial(self._fit_columns, parts, group, rows) for group in groups):
+            bins |= fitted.bins
+            skipped |= fitted.skipped
+            total.add(fitted.profile)
+        binning = Binning(bins, self.method.segments)
+        profile = count(snapshot, [binning])[0] if sampled else total.total.settled()
+        return Baseline(binning, profile, skipped, sampled=sampled)
+
+    def _fit_columns(self, parts: Sequence[Part], columns: Sequence[str], rows: int) -> _Fitted:
+        batches = [
+            batch
+            for part in parts
+            if part.rows and (reading := part.held((*columns, *self._shared)))
+            for batch in part.read(reading)
+        ]
+        splits = [split_batch(batch, self.method.segments) for batch in batches]
+        places = [{name: at for at, name in enumerate(batch.schema.names)} for batch in batches]
+        fitted, skipped, total = {}, {}, ProfileSum()
+        for name in columns:
+            holding = [number for number, place in enumerate(places) if name in place]
+            pieces = [(batches[at].field(places[at][name]), batches[at].column(places[at][name])) for at in holding]
+            try:
+                fitted[name], values = self._fit_column(name, pieces, rows, [batches[at] for at in holding])
+            except NotPickedError as why:
+                skipped[name] = str(why)
+            except UnusableTypeError as error:
+                skipped[name] = self._unusable(name, pieces, error)
+            else:
+                for one, at in zip(values, holding, strict=True):
+                    total.add(_column_profile(name, one, fitted[name], splits[at]))
+        return _Fitted(fitted, skipped, total.total)
+
+    def _fit_column(
+        self, name: str, pieces: Sequence[Piece], rows: int, batches: Sequence[pa.RecordBatch]
+    ) -> tuple[Bins, Sequence[Numbers | Categories]]:
+        if not pieces:
+            raise NotPickedError("not in the data")
+        brief = Brief(self.method.column(name).fit, rows, name in self.named)
+        kept = None
+        if self.development:
+            earlier = self.development.binning.columns[name]
+            # Production data has no target, and a documented scorecard's bins are the point of it.
+            kept = earlier if self.development.documented or brief.settings.binning is Strategy.WOE else None
+            settings = (
+                replace(brief.settings, kind=earlier.kind, binning=Strategy.EQUAL_FREQUENCY)
+                if kept
+                else replace(brief.settings, kind=earlier.kind)
+            )
+            brief = replace(brief, settings=settings, markers=earlier.missing_values)
+        if (numbers := numbers_if_numeric(pieces, brief.settings)) is not None:
+            return kept or fit_numbers(numbers, brief), numbers
+        target = self._target(name, batches) if brief.settings.binning is Strategy.WOE else None
+        bins, categories = fit_categories(pieces, brief, target)
+        return kept or bins, categories
+
+    def _target(self, name: str, batches: Sequence[pa.RecordBatch]) -> list[Numbers]:
+        target = self.method.target
+        if not target:
+            raise ColumnError(
+                name, f'column "{name}" has binning: woe, which needs `target`, a 0/1 column of the baseline.'
+            )
+        outcomes = [as_numbers(batch.column(target), batch.field(target), ()) for batch in batches]
+        for one in outcomes:
+            unreadable = one.unreadable is not None and one.unreadable.any()
+            if unreadable or not np.isin(one.values[one.values == one.values], (0, 1)).all():
+                raise ColumnError(target, f'target column "{target}" must hold only 0 and 1.')
+        return outcomes
+
+    def _unusable(self, name: str, pieces: Sequence[Piece], error: UnusableTypeError) -> str:
+        data_type = plain_type(pieces[0][0].type)
+        what = (
+            "times" if pa.types.is_temporal(data_type) else "nested values" if pa.types.is_nested(data_type) else error
+        )
+        if name in self.named and not self.development and len(self.columns) > 1:
+            raise ColumnError(name, f'column "{name}" holds {what}, and PSI needs numbers or categories.')
+        return f"holds {what}"
+
+
+def _column_profile(name: str, values: Numbers | Categories, bins: Bins, splits: Sequence[Split]) -> Profile:
+    return Profile(counts={segment: {name: one} for segment, one in count_values(values, bins, splits).items()})
+
+
+def _hold(parts: Iterator[Part]) -> tuple[list[Part], int]:
+    """The parts and their rows. Parts may hold their rows in memory, so none is kept once a sample is called for."""
+    held, rows = [], 0
+    for part in parts:
+        rows += part.rows
+        held.append(part)
+        if rows > SAMPLE_ROWS:
+            held.clear()
+    return held, rows
+
+
+def _sample(parts: Iterator[Part], rate: float) -> Iterator[Part]:
+    random = np.random.default_rng(0)
+    for part in parts:
+        if not part.rows:
+            continue
+        rows = np.flatnonzero(random.random(part.rows) < rate)
+        sample = replace(part, rows=len(rows), read=partial(_take, part, rows))
+        if part.in_memory:
+            yield from (memory_part(batch) for batch in sample.read(part.schema.names))
+        else:
+            yield sample
+
+
+def _take(part: Part, rows: "np.typing.NDArray[np.intp]", columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    offset = 0
+    for batch in part.read(columns):
+        start, stop = rows.searchsorted([offset, offset + batch.num_rows])
+        yield batch.take(from_numpy(rows[start:stop] - offset))
+        offset += batch.num_rows

@@ -1,0 +1,160 @@
+"""One baseline column: what kind it is, whether it is worth monitoring, and its bins."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from psi_core.engine.buffers import filled, from_numpy, from_texts, values_of
+from psi_core.engine.values import Categories, Numbers, as_categories, as_numbers, is_number, is_text, plain_type
+from psi_core.sources.base import is_untyped
+from psi_core.stats.bins import CategoricalBins, NumericBins
+from psi_core.stats.categories import MISSING_MARKERS
+from psi_core.stats.fit_categorical import FEW_VALUES, OWN_BIN_ROWS, fit_categorical
+from psi_core.stats.fit_numeric import fit_numeric, usable_values
+from psi_core.stats.settings import BinSettings, Kind, Strategy
+
+Piece = tuple[pa.Field, pa.Array]
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    rf"(?i)^(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d{{2,4}}|\d\d?\.\d\d?\.\d{{4}}|\d{{4}}-(0[1-9]|1[0-2])"
+    rf"|\d\d?[- ]?{_MONTH}([- ]?\d{{2,4}})?|{_MONTH}[- ](\d\d?,? )?\d{{2,4}})([ T:]\d\d?:\d\d.*)?$"
+)
+
+
+class NotPickedError(Exception):
+    """The column is not one to monitor by default. The message says why."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the fit of one column needs to know besides its values."""
+
+    settings: BinSettings
+    baseline_rows: int
+    named: bool
+    """Whether the user asked for the column, in which case it is never passed over as an id or a date."""
+    markers: tuple[str, ...] | None = None
+    """The words that mean missing, where the development baseline has settled them."""
+
+
+def numbers_if_numeric(pieces: Sequence[Piece], settings: BinSettings) -> list[Numbers] | None:
+    """The column as numbers, or None if it is categorical."""
+    kind = Kind.CATEGORICAL if settings.binning is Strategy.WOE else settings.implied_kind
+    if kind is Kind.CATEGORICAL:
+        return None
+    types = [plain_type(array.type) for _, array in pieces]
+    if kind or settings.quantiles or any(map(is_number, types)):
+        return [as_numbers(array, field, settings.missing_values) for field, array in pieces]
+    return _text_as_numbers(pieces, settings) if any(map(is_text, types)) else None
+
+
+def _text_as_numbers(pieces: Sequence[Piece], settings: BinSettings) -> list[Numbers] | None:
+    """Text is numeric if nine in ten of its values are numbers and they are not codes."""
+    rows = sum(len(array) for _, array in pieces)
+    parsed, unreadable = [], 0
+    for field, array in pieces:
+        parsed.append(numbers := as_numbers(array, field, settings.missing_values))
+        unreadable += 0 if numbers.unreadable is None else int(np.count_nonzero(numbers.unreadable))
+        if 10 * unreadable > rows:
+            return None
+    readable = sum(int(np.count_nonzero(one.values == one.values)) for one in parsed)
+    if not readable or 9 * unreadable > readable:
+        return None
+    if any((one.values != np.floor(one.values))[one.values == one.values].any() for one in parsed):
+        return parsed
+    # Whole numbers are codes if a typed source chose to hold them as text, or if they keep leading zeros.
+    codes = any(
+        not is_untyped(field) or _has_leading_zero(array, numbers)
+        for (field, array), numbers in zip(pieces, parsed, strict=True)
+    )
+    return None if codes and not settings.special_values else parsed
+
+
+def _has_leading_zero(array: pa.Array, numbers: Numbers) -> bool:
+    if not is_text(plain_type(array.type)):
+        return False
+    return bool((filled(pc.starts_with(array.cast(pa.string()), "0"), False) & (numbers.values >= 1)).any())
+
+
+def fit_numbers(pieces: Sequence[Numbers], brief: Brief) -> NumericBins:
+    ordered = np.concatenate([one.values for one in pieces])
+    ordered.sort()
+    if not brief.named and _is_sequence(usable_values(ordered, brief.settings), brief.baseline_rows):
+        raise NotPickedError("distinct integers in sequence, like an id")
+    return fit_numeric(ordered, brief.settings, brief.baseline_rows)
+
+
+def _is_sequence(ordered: NDArray[np.float64], baseline_rows: int) -> bool:
+    if len(ordered) <= FEW_VALUES or not len(ordered) - 1 <= ordered.item(-1) - ordered.item(0) <= 3 * baseline_rows:
+        return False
+    return all(np.all(np.diff(part) >= 1) and np.all(part == np.floor(part)) for part in (ordered[:100], ordered))
+
+
+def fit_categories(
+    pieces: Sequence[Piece], brief: Brief, target: Sequence[Numbers] | None
+) -> tuple[CategoricalBins, list[Categories]]:
+    values = [as_categories(array) for _, array in pieces]
+    distinct = pa.concat_arrays([one.names for one in values]).dictionary_encode()
+    names = distinct.dictionary
+
+    def rows_by_name(weights: Sequence[NDArray[np.bool_] | None]) -> NDArray[np.int64]:
+        tallies = [np.bincount(one.codes, weight, len(one.names)) for one, weight in zip(values, weights, strict=True)]
+        return np.bincount(values_of(distinct.indices), np.concatenate(tallies)).astype(np.int64)
+
+    rows = rows_by_name([None] * len(values))
+    markers = brief.markers or _markers(
+        names.filter(from_numpy(rows > 0)), any(is_untyped(field) for field, _ in pieces)
+    )
+    grouped = {value for group in (brief.settings.groups or {}).values() for value in group}
+    missing = tuple(dict.fromkeys((*(word for word in markers if word not in grouped), *brief.settings.missing_values)))
+    rows[filled(pc.is_in(names, from_texts(list(missing))), False)] = 0
+    count = int(np.count_nonzero(rows))
+    if not brief.named:
+        _refuse_ids_and_dates(names, rows, count)
+    kept = np.flatnonzero(rows >= (1 if count <= FEW_VALUES else OWN_BIN_ROWS))
+    kept_names = names.take(from_numpy(kept)).to_pylist()
+    events = None
+    if target is not None:
+        goods, bads = (rows_by_name([one.values == outcome for one in target])[kept].tolist() for outcome in (0, 1))
+        events = dict(zip(kept_names, zip(goods, bads, strict=True), strict=True))
+    bins = fit_categorical(
+        dict(zip(kept_names, rows[kept].tolist(), strict=True)),
+        replace(brief.settings, missing_values=missing),
+        rows=int(rows.sum()),
+        distinct=count,
+        count=brief.settings.bin_count(brief.baseline_rows),
+        events=events,
+    )
+    return bins, values
+
+
+def _markers(names: pa.Array, untyped: bool) -> tuple[str, ...]:
+    """The words that mean missing in this column.
+
+    A typed source has a null of its own, so a marker that it holds is a category. In a text file a marker is
+    missing, except for NA among two-letter codes, which is Namibia or North America.
+    """
+    is_marker = pc.is_in(names, from_texts(["", *MISSING_MARKERS]))
+    held = set(names.filter(is_marker).to_pylist())
+    if untyped:
+        rest = names.filter(pc.invert(is_marker))
+        are_codes = 1 < len(rest) < 1000 and all(
+            re.fullmatch("[A-Z]{2}|EMEA|APAC|LATAM", one) for one in rest.to_pylist()
+        )
+        held &= {"NA"} if are_codes else set()
+    return ("", *(marker for marker in MISSING_MARKERS if marker not in held))
+
+
+def _refuse_ids_and_dates(names: pa.Array, rows: NDArray[np.int64], distinct: int) -> None:
+    total = int(rows.sum())
+    with_digits = any(char.isdigit() for char in names[int(rows.argmax())].as_py())
+    if total and with_digits and rows[filled(pc.match_substring_regex(names, _DATE), False)].sum() >= 0.9 * total:
+        raise NotPickedError("dates written as text")
+    if distinct > FEW_VALUES and distinct > 0.9 * total:
+        raise NotPickedError("nearly every value is distinct")

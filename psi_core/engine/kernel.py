@@ -1,0 +1,169 @@
+"""The counting kernel: one batch of rows on given bins. Local runs, Spark and live events all count here."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, repeat
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from psi_core.engine.buffers import from_numpy
+from psi_core.engine.values import Categories, Numbers, UnusableTypeError, as_categories, as_numbers
+from psi_core.stats.bins import MISSING, Binning, Bins, CategoricalBins, NumericBins
+from psi_core.stats.categories import MISSING_MARKERS
+from psi_core.stats.profile import ALL_ROWS, TRACKED_OTHERS, Counts, Profile, segment_name, too_many_segments
+from psi_core.stats.settings import MAX_SEGMENT_VALUES
+
+_NO_SEGMENT = frozenset(("", *MISSING_MARKERS)) - {"NA"}
+"""NA is left out because, as a segment, it is usually North America."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """A batch's rows by one segment column."""
+
+    codes: NDArray[np.intp]
+    segments: list[str]
+    rows: list[int]
+
+
+def count_batch(
+    batch: pa.RecordBatch, binnings: Sequence[Binning], columns: Sequence[str] | None = None, *, rows: bool = True
+) -> list[Profile]:
+    """A profile per binning, decoding each column once. The binnings have the same segment columns.
+
+    A caller that counts a batch a few `columns` at a time asks for `rows` once. Call `settled` on the final sum.
+    """
+    splits = split_batch(batch, binnings[0].segments)
+    counts: list[dict[str, dict[str, Counts]]] = [{} for _ in binnings]
+    unusable = {}
+    for field, array in zip(batch.schema, batch.columns, strict=True):
+        if columns is not None and field.name not in columns:
+            continue
+        values = None
+        for binning, found in zip(binnings, counts, strict=True):
+            if bins := binning.columns.get(field.name):
+                try:
+                    values = values or decode(array, field, bins)
+                except UnusableTypeError as error:
+                    unusable[field.name] = str(error)
+                    break
+                for segment, one in count_values(values, bins, splits).items():
+                    found.setdefault(segment, {})[field.name] = one
+    return [Profile(rows_by_segment(batch.num_rows, splits) if rows else {}, found, unusable) for found in counts]
+
+
+def rows_by_segment(rows: int, splits: Sequence[Split]) -> dict[str, int]:
+    return {ALL_ROWS: rows} | {name: n for split in splits for name, n in zip(split.segments, split.rows, strict=True)}
+
+
+def split_batch(batch: pa.RecordBatch, segments: Sequence[str]) -> list[Split]:
+    """A segment column that is absent or unusable gives no segments, which the quality gate reports."""
+    splits = []
+    for column in segments:
+        try:
+            if column in batch.schema.names:
+                splits.append(_split(column, as_categories(batch.column(column))))
+        except UnusableTypeError:
+            continue
+    return splits
+
+
+def segment_of(column: str, value: str) -> str:
+    """The segment that holds a canonical value."""
+    return segment_name(column, MISSING if value in _NO_SEGMENT else value)
+
+
+def _split(column: str, values: Categories) -> Split:
+    rows = np.bincount(values.codes)
+    used = np.flatnonzero(rows)
+    numbers: dict[str, int] = {}
+    renumber = np.zeros(len(rows), np.intp)
+    for code, value in zip(used, values.names.take(from_numpy(used)).to_pylist(), strict=True):
+        renumber[code] = numbers.setdefault(segment_of(column, value), len(numbers))
+        if len(numbers) > MAX_SEGMENT_VALUES:
+            raise too_many_segments(column)
+    return Split(renumber[values.codes], list(numbers), np.bincount(renumber[used], rows[used]).astype(int).tolist())
+
+
+def decode(array: pa.Array, field: pa.Field, bins: Bins) -> Numbers | Categories:
+    return as_numbers(array, field, bins.missing_values) if isinstance(bins, NumericBins) else as_categories(array)
+
+
+def count_values(values: Numbers | Categories, bins: Bins, splits: Sequence[Split] = ()) -> dict[str, Counts]:
+    """One column's counts by segment."""
+    if isinstance(values, Numbers) and isinstance(bins, NumericBins):
+        return _count_split_numbers(values, bins, splits) if splits else {ALL_ROWS: _count_numbers(values, bins)}
+    assert isinstance(values, Categories)
+    assert isinstance(bins, CategoricalBins)
+    return _count_categories(values, bins, splits)
+
+
+def _count_numbers(numbers: Numbers, bins: NumericBins) -> Counts:
+    # On a batch that fits the cache, a comparison per cut is several times as fast as a binary search per row.
+    values = numbers.values
+    flags = np.empty(len(values), bool)
+    below = [int(np.count_nonzero(np.less(values, cut, out=flags))) for cut in bins.grid]
+    missing = int(np.count_nonzero(np.isnan(values, out=flags)))
+    cells = [upper - lower for lower, upper in pairwise([0, *below, len(values) - missing])]
+    return bins.counts(cells, missing, 0 if numbers.unreadable is None else int(np.count_nonzero(numbers.unreadable)))
+
+
+def _count_split_numbers(numbers: Numbers, bins: NumericBins, splits: Sequence[Split]) -> dict[str, Counts]:
+    values = numbers.values
+    width = len(bins.grid) + 3
+    flags = np.empty(len(values), bool)
+    # Each row's cell is the number of cuts that it reaches. Missing and unreadable rows take two more places.
+    cells = np.isnan(values).astype(np.uint8 if width < 256 else np.uint16)
+    cells *= width - 2
+    for cut in bins.grid:
+        cells += np.greater_equal(values, cut, out=flags).view(np.uint8)
+    if numbers.unreadable is not None:
+        cells += numbers.unreadable
+
+    def counts(row: list[int]) -> Counts:
+        return bins.counts(row[:-2], row[-2] + row[-1], row[-1])
+
+    found = {}
+    for split in splits:
+        table = _cross(split, cells, width)
+        found |= dict(zip(split.segments, map(counts, table.tolist()), strict=True))
+    return found | {ALL_ROWS: counts(table.sum(axis=0).tolist())}
+
+
+def _cross(split: Split, cells: NDArray[Any], width: int) -> NDArray[np.intp]:
+    keys = split.codes * width
+    keys += cells
+    return np.bincount(keys, minlength=len(split.segments) * width).reshape(-1, width)
+
+
+def _count_categories(values: Categories, bins: CategoricalBins, splits: Sequence[Split]) -> dict[str, Counts]:
+    rows = np.bincount(values.codes)
+    used = np.flatnonzero(rows)
+    counts, slots = count_distinct(values.names.take(from_numpy(used)).to_pylist(), rows[used], bins)
+    found = {ALL_ROWS: counts}
+    if splits:
+        slot_by_code = np.zeros(len(rows), np.intp)
+        slot_by_code[used] = slots
+        cells = slot_by_code[values.codes]
+        for split in splits:
+            table = _cross(split, cells, len(bins.labels) + 1).tolist()
+            found |= {name: Counts(tuple(row[:-1]), row[-1]) for name, row in zip(split.segments, table, strict=True)}
+    return found
+
+
+def count_distinct(names: Sequence[str], rows: NDArray[Any], bins: CategoricalBins) -> tuple[Counts, NDArray[np.intp]]:
+    """Counts from canonical values and the rows of each, and each value's bin. Only all rows keep `others`."""
+    other = len(bins.groups)
+    slots = np.fromiter(map(bins.index.get, names, repeat(other)), np.intp, len(names))
+    *totals, missing = np.bincount(slots, rows, other + 2).astype(int).tolist()
+    unnamed = np.flatnonzero(slots == other)
+    if len(unnamed) > TRACKED_OTHERS:
+        unnamed = unnamed[np.argpartition(rows[unnamed], -TRACKED_OTHERS)[-TRACKED_OTHERS:]]
+    others: Counter[str] = Counter()
+    for at in unnamed.tolist():
+        others[names[at]] += int(rows[at])
+    return Counts(tuple(totals), missing, others=others), slots

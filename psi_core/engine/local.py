@@ -1,0 +1,45 @@
+"""The local engine: a snapshot's parts through the kernel, on threads."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from psi_core.engine.kernel import count_batch
+from psi_core.engine.threads import column_groups, run_in_order
+from psi_core.sources.base import Part
+from psi_core.stats.bins import Binning
+from psi_core.stats.profile import ALL_ROWS, Profile, ProfileSum
+
+_TASK_CELLS = 4_000_000
+
+
+def needed_columns(binnings: Sequence[Binning]) -> list[str]:
+    return list(dict.fromkeys(name for one in binnings for name in (*one.columns, *one.segments)))
+
+
+def count_parts(parts: Iterable[Part], binnings: Sequence[Binning]) -> list[Profile]:
+    return [profile.settled() for profile in _add_up(run_in_order(_tasks(parts, binnings)), binnings)]
+
+
+def _tasks(parts: Iterable[Part], binnings: Sequence[Binning]) -> Iterator[Callable[[], list[Profile]]]:
+    counted = {name for one in binnings for name in one.columns}
+    for part in parts:
+        names = [name for name in part.schema.names if name in counted] if part.rows else []
+        for number, columns in enumerate(column_groups(names, part.rows, _TASK_CELLS)):
+            yield partial(_count_columns, part, binnings, columns, first=number == 0)
+
+
+def _count_columns(part: Part, binnings: Sequence[Binning], columns: Sequence[str], first: bool) -> list[Profile]:
+    reading = part.held((*columns, *binnings[0].segments)) if part.rows else []
+    found = [count_batch(batch, binnings, columns, rows=first) for batch in part.read(reading)] if reading else []
+    if first:
+        rows = {} if reading else {ALL_ROWS: part.rows}
+        found.append([Profile(rows, undated=part.undated, days=part.days)] * len(binnings))
+    return _add_up(found, binnings)
+
+
+def _add_up(profiles: Iterable[list[Profile]], binnings: Sequence[Binning]) -> list[Profile]:
+    sums = [ProfileSum(one.segments) for one in binnings]
+    for batch in profiles:
+        for total, profile in zip(sums, batch, strict=True):
+            total.add(profile)
+    return [one.total for one in sums]

@@ -1,0 +1,38 @@
+"""The errors that users see as one message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PsiError(Exception):
+    """The run failed for a reason outside its settings, such as a database that is down."""
+
+    exit_status = 1
+
+
+class InputError(PsiError, ValueError):
+    """The settings or the data are wrong. Trying again will not help."""
+
+    exit_status = 2
+
+
+class ColumnError(InputError):
+    """An input error about one named column, so that a caller can add the line that names it."""
+
+    def __init__(self, column: str, message: str) -> None:
+        super().__init__(message)
+        self.column = column
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing if no choice is near."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    near = get_close_matches(word.lower(), by_lower, n=1)
+    return f' Did you mean "{by_lower[near[0]]}"?' if near else ""
+
+
+def no_such_column(name: str, where: str, columns: Iterable[str]) -> ColumnError:
+    names = list(columns)
+    listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+    hint = did_you_mean(name, names) or f" Its columns are: {listed}."
+    return ColumnError(name, f'column "{name}" is not in {where}.{hint}')

@@ -1,0 +1,91 @@
+"""What every source offers."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Protocol
+
+import pyarrow as pa
+
+from psi_core.errors import ColumnError
+from psi_core.periods import Period
+
+BATCH_ROWS = 131_072
+"""A column of this many doubles stays in a core's cache while it is counted."""
+
+UNTYPED = b"untyped"
+"""The key, in a field's metadata, of text from a format without types. Such text may be numbers."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of a snapshot's rows, such as a row group or a block of a CSV file, already cut to its periods."""
+
+    schema: pa.Schema
+    """The columns asked for that this part holds, under the names they were asked for by."""
+    rows: int
+    read: Callable[[Sequence[str]], Iterator[pa.RecordBatch]]
+    """Batches of some of those columns. It may be called many times, from several threads at once."""
+    in_memory: bool = False
+    """Whether keeping the part keeps its rows."""
+    undated: int = 0
+    """Rows left out because their time is empty or unreadable."""
+    days: tuple[date, date] | None = None
+    """The first and last day of its rows, in the monitor's zone, where known."""
+
+    def held(self, columns: Iterable[str]) -> list[str]:
+        return [name for name in dict.fromkeys(columns) if self.schema.get_field_index(name) >= 0]
+
+
+class Snapshot(Protocol):
+    @property
+    def label(self) -> str:
+        """What messages call it. It holds no secret."""
+
+    def columns(self) -> list[str]:
+        """Every column's name, without padding."""
+
+    def parts(self, columns: Sequence[str]) -> Iterator[Part]:
+        """Each call reads anew. A column that the data lacks is left out, and is no error here."""
+
+    def fingerprint(self) -> str:
+        """A line that says which data this is, for the audit trail. It holds no secret and no row."""
+
+
+class Source(Protocol):
+    def snapshot(self, periods: Sequence[Period] | None = None) -> Snapshot:
+        """The rows of these spans of days, which are in order and do not overlap; with None, every row."""
+
+    def is_ready(self, period: Period) -> bool:
+        """Whether the period's data has arrived."""
+
+
+def is_untyped(field: pa.Field) -> bool:
+    return UNTYPED in (field.metadata or {})
+
+
+def match_columns(available: Sequence[str], wanted: Iterable[str]) -> dict[str, str]:
+    """Each wanted name's spelling in the data: the same, or else the only one that differs by case or padding."""
+    alike: dict[str, list[str]] = {}
+    for name in available:
+        alike.setdefault(name.strip().casefold(), []).append(name)
+    found = {}
+    for name in wanted:
+        near = alike.get(name.strip().casefold(), [])
+        matches = [one for one in near if one.strip() == name.strip()] or near
+        if len(matches) > 1:
+            raise ColumnError(
+                name, f'the data has {len(matches)} columns named "{name}". Rename or exclude all but one.'
+            )
+        if matches:
+            found[name] = matches[0]
+    return found
+
+
+def memory_part(rows: pa.Table | pa.RecordBatch, undated: int = 0, days: tuple[date, date] | None = None) -> Part:
+    def read(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        chosen = rows.select(list(columns))
+        table = chosen if isinstance(chosen, pa.Table) else pa.Table.from_batches([chosen])
+        return iter(table.to_batches(BATCH_ROWS))
+
+    return Part(rows.schema, rows.num_rows, read, in_memory=True, undated=undated, days=days)

@@ -1,0 +1,29 @@
+"""A baseline: bins, and the counts that periods are compared with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from psi_core.stats.bins import Binning
+from psi_core.stats.profile import Profile
+
+
+class BaselineKind(StrEnum):
+    DEVELOPMENT = "development"
+    ROLLING = "rolling"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    binning: Binning
+    profile: Profile
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """Columns that were not picked, with the reason."""
+    points: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """A documented scorecard's points, by column and bin label."""
+    sampled: bool = False
+    """Whether the bins were fitted on a sample. The counts are exact either way."""
+    documented: bool = False
+    """Whether it comes from a table of bins and shares, and not from rows."""
+    notional: bool = False
+    """Whether only shares are known, so that the counts are shares of a stand-in sample size."""

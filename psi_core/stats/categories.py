@@ -1,0 +1,25 @@
+"""The one spelling of a category, whichever type it arrived in."""
+
+import re
+from decimal import Decimal
+
+MISSING_MARKERS = ("NA", "N/A", "#N/A", "n/a", "NULL", "null", "Null", "NaN", "nan", "NAN", "<NA>", r"\N", ".")
+"""Words that exports write for a missing value. One that the baseline holds as a category stays a category."""
+
+NOT_CANONICAL = r"^[\s\p{Z}]|[\s\p{Z}]$|^-?\d+\.(\d*0)?$|^(?i:true|false)$"
+"""In RE2's syntax, the text that `canonical` may change, so that an engine can pass over the rest."""
+
+_DECIMAL = re.compile(r"-?\d+\.\d*")
+
+
+def canonical(value: object) -> str:
+    """1, 1.0 and " 1" are "1"; True and "TRUE" are "true". Missing values are the empty string."""
+    if value is None or value != value:
+        return ""
+    if not isinstance(value, str | bool):
+        number = Decimal(str(value))
+        value = format(number if number else 0, "f")
+    text = str(value).strip()
+    if _DECIMAL.fullmatch(text):
+        return text.rstrip("0").rstrip(".")
+    return text.lower() if text.lower() in ("true", "false") else text

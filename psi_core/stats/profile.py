@@ -1,0 +1,145 @@
+"""Profiles: counts per bin. They add, so batches, threads and machines can count apart."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from operator import add
+
+from psi_core.errors import ColumnError
+from psi_core.stats.settings import MAX_SEGMENT_VALUES
+
+ALL_ROWS = ""
+"""The segment that holds every row. The others are named by `segment_name`."""
+
+TRACKED_OTHERS = 1_000
+_COMMON_SHARE = 0.005
+_COMMON_ROWS = 5
+
+
+def segment_name(column: str, value: str) -> str:
+    return f"{column}={value}"
+
+
+def is_segment_of(segment: str, column: str) -> bool:
+    return segment.startswith(segment_name(column, ""))
+
+
+def too_many_segments(column: str) -> ColumnError:
+    return ColumnError(
+        column,
+        f'segment column "{column}" has more than {MAX_SEGMENT_VALUES} values, which is the limit. '
+        "Group its values in the source, or monitor it as a feature.",
+    )
+
+
+def common_rows(rows: int) -> float:
+    """How many of `rows` a value in the `other` bin needs for its name to be kept. A rarer one could be a person's."""
+    return max(_COMMON_ROWS, _COMMON_SHARE * rows)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One column in one segment. Each row is in exactly one of `bins` or in `missing`."""
+
+    bins: tuple[int, ...]
+    missing: int = 0
+    unreadable: int = 0
+    """Those of the missing rows that held something which is not a number."""
+    outside: int = 0
+    """Those of the binned rows that lie outside the baseline's range."""
+    others: Mapping[str, int] = field(default_factory=dict)
+    """The most frequent values in the `other` bin."""
+
+    @property
+    def rows(self) -> int:
+        return sum(self.bins) + self.missing
+
+    def __add__(self, more: "Counts") -> "Counts":
+        others = self.others or more.others
+        if self.others and more.others:
+            others = dict((Counter(self.others) + Counter(more.others)).most_common(TRACKED_OTHERS))
+        return Counts(
+            tuple(map(add, self.bins, more.bins)),
+            self.missing + more.missing,
+            self.unreadable + more.unreadable,
+            self.outside + more.outside,
+            others,
+        )
+
+
+@dataclass(frozen=True)
+class Profile:
+    rows: Mapping[str, int] = field(default_factory=dict)
+    """Rows by segment."""
+    counts: Mapping[str, Mapping[str, Counts]] = field(default_factory=dict)
+    """Counts by segment, then by column. A column that the snapshot lacks is in none."""
+    unusable: Mapping[str, str] = field(default_factory=dict)
+    """Columns that arrived in a type that cannot be counted, with that type."""
+    undated: int = 0
+    """Rows of the source whose time is empty or unreadable, which belong to no period."""
+    days: tuple[date, date] | None = None
+    """The first and last day with a row, where the source can tell."""
+
+    @property
+    def total_rows(self) -> int:
+        return self.rows.get(ALL_ROWS, 0)
+
+    def column(self, name: str, segment: str = ALL_ROWS) -> Counts | None:
+        return self.counts.get(segment, {}).get(name)
+
+    def segments(self, column: str) -> list[str]:
+        return [segment for segment in self.rows if is_segment_of(segment, column)]
+
+    def settled(self) -> "Profile":
+        """The profile once every batch is in, fit to be judged and stored.
+
+        Rows from files that lacked a column count as missing there, and the names of rare values are forgotten.
+        """
+        counts = {
+            segment: {
+                name: _settled(self.column(name, segment) or Counts((0,) * len(overall.bins)), rows)
+                for name, overall in sorted(self.counts.get(ALL_ROWS, {}).items())
+                if name not in self.unusable
+            }
+            for segment, rows in sorted(self.rows.items())
+        }
+        return replace(self, rows=dict(sorted(self.rows.items())), counts=counts)
+
+
+def _settled(counts: Counts, rows: int) -> Counts:
+    if counts.rows == rows and not counts.others:
+        return counts
+    common = {value: count for value, count in sorted(counts.others.items()) if count >= common_rows(rows)}
+    return replace(counts, missing=counts.missing + rows - counts.rows, others=common)
+
+
+class ProfileSum:
+    """Adds profiles in place, so that a wide one is not copied for every batch."""
+
+    def __init__(self, segments: Iterable[str] = ()) -> None:
+        self._segments = tuple(segments)
+        self._rows: Counter[str] = Counter()
+        self._counts: dict[str, dict[str, Counts]] = {}
+        self._unusable: dict[str, str] = {}
+        self._undated = 0
+        self._days: tuple[date, date] | None = None
+
+    def add(self, profile: Profile) -> None:
+        self._rows.update(profile.rows)
+        for segment, columns in profile.counts.items():
+            totals = self._counts.setdefault(segment, {})
+            for name, counts in columns.items():
+                totals[name] = totals[name] + counts if name in totals else counts
+        self._unusable |= profile.unusable
+        self._undated += profile.undated
+        if profile.days:
+            days = (*profile.days, *(self._days or ()))
+            self._days = min(days), max(days)
+        for column in self._segments if profile.rows else ():
+            if sum(is_segment_of(segment, column) for segment in self._rows) > MAX_SEGMENT_VALUES:
+                raise too_many_segments(column)
+
+    @property
+    def total(self) -> Profile:
+        return Profile(dict(self._rows), self._counts, self._unusable, self._undated, self._days)

@@ -1,0 +1,155 @@
+"""What judging produces: a result per column, and findings that become alerts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from psi_core.stats.baseline import BaselineKind
+from psi_core.stats.profile import ALL_ROWS
+from psi_core.stats.settings import Kind, Limits, MissingMode, Role, Smoothing
+from psi_core.stats.wording import Reason, sentences
+
+
+class Status(StrEnum):
+    STABLE = "stable"
+    WARNING = "warning"
+    CRITICAL = "critical"
+    INCONCLUSIVE = "inconclusive"
+    NO_DATA = "no_data"
+    ERROR = "error"
+
+    @property
+    def severity(self) -> "Severity | None":
+        return Severity(self) if self in (Status.WARNING, Status.CRITICAL) else None
+
+
+class Severity(StrEnum):
+    WARNING = "warning"
+    CRITICAL = "critical"
+
+    @property
+    def rank(self) -> int:
+        return 2 if self is Severity.CRITICAL else 1
+
+
+class AlertKind(StrEnum):
+    DRIFT = "drift"
+    MISSING_RATE = "missing_rate"
+    NEW_CATEGORY = "new_category"
+    QUALITY = "quality"
+    NO_DATA = "no_data"
+    PIPELINE = "pipeline"
+
+
+@dataclass(frozen=True)
+class BinResult:
+    label: str
+    lower: float | None
+    upper: float | None
+    baseline_count: int
+    current_count: int
+    baseline_share: float | None
+    """The shares that PSI used: an empty side's is its stand-in. None in a missing bin that PSI leaves out."""
+    current_share: float | None
+    contribution: float
+    points: float | None = None
+    is_missing: bool = False
+
+
+@dataclass(frozen=True)
+class ColumnResult:
+    name: str
+    segment: str
+    baseline: BaselineKind
+    role: Role
+    kind: Kind
+    status: Status
+    baseline_rows: int
+    current_rows: int
+    psi_limits: Limits
+    missing_limits: Limits
+    smoothing: Smoothing
+    missing: MissingMode
+    psi: float | None = None
+    p_value: float | None = None
+    noise_level: float | None = None
+    """The PSI that sampling noise alone could reach, at this column's share of the false-alarm budget."""
+    missing_rate_baseline: float | None = None
+    missing_rate_current: float | None = None
+    missing_status: Status = Status.NO_DATA
+    missing_p_value: float | None = None
+    missing_share: float | None = None
+    """The missing bin's share of PSI."""
+    missing_driven: bool = False
+    """Whether the PSI breach vanishes without the missing bin, and so is a data fault and not drift."""
+    empty_bin: bool = False
+    """Whether PSI rests on a bin that is empty on one side."""
+    points_shift: float | None = None
+    note: Reason | None = None
+    """Why the status is inconclusive, no_data or error."""
+    bins: tuple[BinResult, ...] = ()
+    """Bins that are empty on both sides are left out."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """The shape of a column in `psi compare --json`."""
+        return vars(self) | {
+            "psi_limits": vars(self.psi_limits),
+            "missing_limits": vars(self.missing_limits),
+            "note": self.note and sentences([self.note]),
+            "bins": [vars(one) for one in self.bins],
+        }
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: AlertKind
+    severity: Severity
+    reasons: tuple[Reason, ...]
+    column: str = ""
+    segment: str = ALL_ROWS
+    role: Role | None = None
+    value: float | None = None
+    threshold: float | None = None
+    echo: bool = False
+    """A segment's finding that only repeats one about all rows. It is kept as a fact and left out of messages."""
+    blocking: bool = False
+    """Whether it stops the period from being judged."""
+
+    @property
+    def message(self) -> str:
+        return sentences(self.reasons)
+
+    @property
+    def subject(self) -> str:
+        return " in ".join(filter(None, (self.column, self.segment)))
+
+    @property
+    def line(self) -> str:
+        return f"{self.severity.upper()} {self.kind}{f', {self.subject}' if self.subject else ''}: {self.message}"
+
+    @property
+    def order(self) -> tuple[bool, int, str, str, str]:
+        """Scores first, then by severity."""
+        return self.role is not Role.SCORE, -self.severity.rank, self.column, self.segment, self.kind
+
+
+@dataclass(frozen=True)
+class Verdict:
+    results: tuple[ColumnResult, ...]
+    findings: tuple[Finding, ...]
+
+
+def merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """One finding per column, segment and kind: the worst, with the others' reasons added."""
+    kept: dict[tuple[str, str, AlertKind], Finding] = {}
+    for finding in sorted(findings, key=lambda one: -one.severity.rank):
+        key = finding.column, finding.segment, finding.kind
+        first = kept.setdefault(key, finding)
+        new = tuple(reason for reason in finding.reasons if reason not in first.reasons)
+        kept[key] = replace(first, reasons=first.reasons + new, blocking=first.blocking or finding.blocking)
+    return tuple(sorted(kept.values(), key=lambda one: one.order))
+
+
+ResultsByPlace = Mapping[tuple[str, str], ColumnResult]
+"""One baseline's results by segment and column."""

@@ -1,0 +1,33 @@
+"""When two floating-point numbers are the same value, and how to print an edge."""
+
+import numpy as np
+
+_FLOAT32_MAX = 3e38
+
+
+def tolerance(value: float) -> float:
+    """How far a fitted edge keeps from a repeated value: well clear of float32's rounding."""
+    return max(1e-6 * abs(value), 1e-9)
+
+
+def spellings(value: float, scale: float = 1.0) -> tuple[float, float]:
+    """The lowest and highest number that is `value` but for rounding error.
+
+    That is the error of a little arithmetic (0.1 + 0.2) or of a trip through float32 (0.7 and 0.699999988).
+    It is far tighter than `tolerance`: 9,999.99 is never 10,000. `scale` is the column's magnitude.
+    """
+    twins = [value]
+    if not float(value).is_integer() and abs(value) < _FLOAT32_MAX:
+        single = np.float32(value)
+        copies = (float(single), float(str(single)))
+        if any(abs(copy - value) <= 1e-12 * abs(value) for copy in copies):
+            twins += copies
+    error = min(1e-12 * abs(value) + 1e-14 * min(scale, 1.0), 0.25)
+    return min(twins) - error, max(twins) + error
+
+
+def show(value: float, digits: int = 12) -> str:
+    """`value` to so many significant digits, but with all of its whole part."""
+    if abs(value) >= 10 ** (digits - 1) and abs(value) < 1e16:
+        return f"{value:.0f}"
+    return f"{value + 0.0:.{digits}g}"

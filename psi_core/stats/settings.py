@@ -1,0 +1,146 @@
+"""What a user can choose about the method, after defaults and overrides are merged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+MAX_BINS = 200
+MAX_COLUMNS = 5_000
+MAX_SEGMENT_COLUMNS = 5
+MAX_SEGMENT_VALUES = 50
+
+
+class Kind(StrEnum):
+    NUMERIC = "numeric"
+    CATEGORICAL = "categorical"
+
+
+class Role(StrEnum):
+    SCORE = "score"
+    FEATURE = "feature"
+
+
+class Strategy(StrEnum):
+    EQUAL_FREQUENCY = "equal_frequency"
+    EQUAL_WIDTH = "equal_width"
+    WOE = "woe"
+
+
+class MissingMode(StrEnum):
+    SEPARATE = "separate"
+    DROP = "drop"
+    RAISE = "raise"
+
+
+class AlertOn(StrEnum):
+    DEVELOPMENT = "development"
+    ROLLING = "rolling"
+    BOTH = "both"
+
+
+Closed = Literal["left", "right"]
+Smoothing = Literal["half_row", "by_size"] | float
+
+
+@dataclass(frozen=True)
+class Limits:
+    warning: float
+    critical: float
+
+
+@dataclass(frozen=True)
+class ChosenLimits:
+    """The user's thresholds. One left out takes its default, moved if need be to stay on its own side of the other."""
+
+    warning: float | None = None
+    critical: float | None = None
+
+    def over(self, default: Limits) -> Limits:
+        warning = min(default.warning, self.critical or default.warning) if self.warning is None else self.warning
+        return Limits(warning, max(default.critical if self.critical is None else self.critical, warning))
+
+
+@dataclass(frozen=True)
+class BinSettings:
+    """The settings that shape a column's bins. Changing one makes a new baseline version."""
+
+    kind: Kind | None = None
+    binning: Strategy = Strategy.EQUAL_FREQUENCY
+    bins: int | Literal["auto"] = 10
+    clip: tuple[float, float] = (0.01, 0.99)
+    quantiles: tuple[float, ...] | None = None
+    edges: tuple[float, ...] | None = None
+    closed: Closed = "left"
+    special_values: tuple[float, ...] = ()
+    missing_values: tuple[str, ...] = ()
+    groups: Mapping[str, tuple[str, ...]] | None = None
+
+    @property
+    def implied_kind(self) -> Kind | None:
+        if self.kind:
+            return self.kind
+        if self.groups:
+            return Kind.CATEGORICAL
+        return Kind.NUMERIC if self.edges else None
+
+    def bin_count(self, baseline_rows: int) -> int:
+        if self.bins == "auto":
+            return 20 if baseline_rows > 100_000 else 10
+        return self.bins
+
+
+@dataclass(frozen=True)
+class ColumnSettings:
+    fit: BinSettings = BinSettings()
+    missing: MissingMode = MissingMode.SEPARATE
+    smoothing: Smoothing = "half_row"
+    psi: ChosenLimits = ChosenLimits()
+    missing_rate: ChosenLimits = ChosenLimits()
+    points: tuple[float, ...] | Mapping[str, float] | None = None
+    alert: bool = True
+
+    def psi_limits(self, bins: int) -> Limits:
+        """More bins see more of any shift, so the defaults rise from 10 bins to 30."""
+        extra = min(max(bins, 10), 30) - 10
+        return self.psi.over(Limits(round(0.10 + 0.002 * extra, 6), round(0.25 + 0.005 * extra, 6)))
+
+    def missing_limits(self) -> Limits:
+        return self.missing_rate.over(Limits(0.03, 0.05))
+
+
+@dataclass(frozen=True)
+class Method:
+    scores: tuple[str, ...] = ()
+    features: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+    segments: tuple[str, ...] = ()
+    target: str | None = None
+    noise_check: bool = True
+    defaults: ColumnSettings = ColumnSettings()
+    columns: Mapping[str, ColumnSettings] = field(default_factory=dict)
+
+    def column(self, name: str) -> ColumnSettings:
+        return self.columns.get(name, self.defaults)
+
+    def role(self, name: str) -> Role:
+        return Role.SCORE if name in self.scores else Role.FEATURE
+
+    def binning(self) -> dict[str, Any]:
+        """All that a fit depends on. Values at their default are left out, so a new option renames no version."""
+        default = _chosen(self.defaults.fit)
+        return {
+            "scores": sorted(self.scores),
+            "features": self.features and sorted(self.features),
+            "exclude": sorted(self.exclude),
+            "segments": sorted(self.segments),
+            "target": self.target,
+            "defaults": default,
+            "columns": {name: own for name, one in self.columns.items() if (own := _chosen(one.fit)) != default},
+        }
+
+
+def _chosen(settings: BinSettings) -> dict[str, Any]:
+    chosen = {key: value for key, value in vars(settings).items() if value != getattr(BinSettings, key)}
+    # Groups are a list, because their order is the bins' order.
+    return chosen | ({"groups": list(settings.groups.items())} if settings.groups else {})
