@@ -94,7 +94,7 @@ def compare(baseline: Any, current: Any, **options: Any) -> Comparison:
     which then apply to every column (`bins`, `binning`, `missing`, `smoothing` ...), and the keys of a source
     that say how to read a file (`encoding` ...).
     """
-    method, reading = Method(), {}
+    method, reading = Method(), dict[str, Any]()
     if options:
         from psi_core.config.options import split_options
 
