@@ -90,6 +90,14 @@ class Document:
         return InputError(f"{self.path.name}{f', line {line}' if line else ''}: {problem}")
 
 
+def parse_value(text: str) -> Any:
+    """One value, as it would be read in a monitor file."""
+    try:
+        return _Loader(text).get_single_data()
+    except yaml.YAMLError:
+        return text
+
+
 def without_secrets(value: Any, key: object = None) -> Any:
     if isinstance(value, dict):
         return {name: without_secrets(one, name) for name, one in value.items()}

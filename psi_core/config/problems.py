@@ -41,7 +41,7 @@ def _in_data(location: Location, data: Any) -> Location:
             isinstance(data, list | tuple) and isinstance(step, int) and step < len(data)
         ):
             steps.append(step)
-            data = data[step]
+            data = data[step]  # type: ignore[index]
     return tuple(steps)
 
 

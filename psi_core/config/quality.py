@@ -54,5 +54,5 @@ class QualitySettings(Block):
     expectations: tuple[Expectation, ...] = ()
     suite: str | None = None
     """A saved Great Expectations suite (JSON), relative to this file."""
-    max_rows: int = Field(1_000_000, ge=1)
-    """The most rows that expectations are checked on."""
+    max_rows: int = Field(5_000_000, ge=1)
+    """Expectations hold their columns in memory. A period with more rows raises an alert in their place."""

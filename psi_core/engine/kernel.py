@@ -117,7 +117,7 @@ def _count_split_numbers(numbers: Numbers, bins: NumericBins, splits: Sequence[S
     width = len(bins.grid) + 3
     flags = np.empty(len(values), bool)
     # Each row's cell is the number of cuts that it reaches. Missing and unreadable rows take two more places.
-    cells = np.isnan(values).astype(np.uint8 if width < 256 else np.uint16)
+    cells: NDArray[Any] = np.isnan(values).astype(np.uint8 if width < 256 else np.uint16)
     cells *= width - 2
     for cut in bins.grid:
         cells += np.greater_equal(values, cut, out=flags).view(np.uint8)
@@ -127,7 +127,7 @@ def _count_split_numbers(numbers: Numbers, bins: NumericBins, splits: Sequence[S
     def counts(row: list[int]) -> Counts:
         return bins.counts(row[:-2], row[-2] + row[-1], row[-1])
 
-    found = {}
+    found: dict[str, Counts] = {}
     for split in splits:
         table = _cross(split, cells, width)
         found |= dict(zip(split.segments, map(counts, table.tolist()), strict=True))

@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from datetime import date
 
+from psi_core.periods import Period
 from psi_core.stats.bins import Binning
 from psi_core.stats.profile import Profile
 from psi_core.stats.results import AlertKind, Finding, Severity
@@ -78,3 +80,17 @@ def row_checks(profile: Profile, min_rows: int = 0, usual_rows: float | None = N
             Check(rows, Finding(AlertKind.QUALITY, Severity.WARNING, (why,), value=rows, threshold=limit), low, high)
         )
     return checks
+
+
+def coverage_check(last_day: date, period: Period) -> Check:
+    """That the rows go on until near the period's end. A long weekend is near."""
+    gap = (period.end - last_day).days - 1
+    why = reason("stops_early", last_day=str(last_day), days=gap)
+    return Check(gap, Finding(AlertKind.QUALITY, Severity.WARNING, (why,)), high=max(3, period.days // 4))
+
+
+def freshness_check(profile: Profile, earlier: Profile, earlier_start: date) -> Check:
+    """That a table which is overwritten each period did change."""
+    why = reason("unchanged", earlier=str(earlier_start))
+    finding = Finding(AlertKind.QUALITY, Severity.CRITICAL, (why,), blocking=True)
+    return Check(int(bool(profile.total_rows) and profile.counts == earlier.counts), finding, high=0)

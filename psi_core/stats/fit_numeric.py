@@ -48,15 +48,22 @@ def fit_numeric(ordered: Floats, settings: BinSettings, baseline_rows: int) -> N
     else:
         edges = _Sorted(values).edges(settings, count) if len(values) else []
     chosen = settings.edges or settings.quantiles
+    closed = settings.closed if settings.edges else "left"
+    return _bins(edges, settings, len(chosen) + 1 if chosen else count, closed, _extent(values))
+
+
+def given_bins(edges: Sequence[tuple[float, Closed]], settings: BinSettings) -> NumericBins:
+    """Bins from a scorecard's documentation, where each edge has its own closed side."""
+    given = [_given(edge, closed) for edge, closed in edges]
+    return _bins(given, settings, len(edges) + 1, edges[0][1] if edges else "left", None)
+
+
+def _bins(
+    edges: Sequence[_Edge], settings: BinSettings, nominal: int, closed: Closed, extent: tuple[float, float] | None
+) -> NumericBins:
+    at, cuts = tuple(edge.at for edge in edges), tuple(edge.cut for edge in edges)
     return NumericBins(
-        edges=tuple(edge.at for edge in edges),
-        cuts=tuple(edge.cut for edge in edges),
-        range_labels=_labels(edges),
-        nominal=len(chosen) + 1 if chosen else count,
-        closed=settings.closed if settings.edges else "left",
-        special_values=settings.special_values,
-        missing_values=settings.missing_values,
-        extent=_extent(values),
+        at, cuts, _labels(edges), nominal, closed, settings.special_values, settings.missing_values, extent
     )
 
 

@@ -126,9 +126,10 @@ def _bin_table(
         if before[index] or now[index]
     ]
     if baseline.missing or current.missing:
-        term = found[-1] if result.missing is MissingMode.SEPARATE else (None, None, 0.0)
+        shares = found[-1] if result.missing is MissingMode.SEPARATE else (None, None, 0.0)
+        counts = baseline.missing, current.missing
         table.append(
-            BinResult(MISSING, None, None, baseline.missing, current.missing, *term, points.get(MISSING), True)
+            BinResult(MISSING, None, None, *counts, shares[0], shares[1], shares[2], points.get(MISSING), True)
         )
     return tuple(table)
 

@@ -41,6 +41,8 @@ ENGLISH = {
     "too_few_rows": "There are {rows:,} rows, fewer than min_rows ({minimum:,}).",
     "row_count": "There are {rows:,} rows, where about {usual:,} are usual.",
     "undated": "{rows:,} rows of the source have an empty or unreadable time, and so are in no period.",
+    "stops_early": "The data stops on {last_day}, {days} days before the period ends.",
+    "unchanged": "The data is the same as in the period of {earlier}, so the source has not been refreshed.",
     "column_absent": "The column is not in the data.",
     "column_unusable": "The column arrived as {type}, which cannot be counted.",
     "unreadable": "{count:,} of {rows:,} values are not numbers. They count as missing.",
@@ -50,7 +52,7 @@ ENGLISH = {
     "expectation": "{expectation} failed.",
     "expectation_rows": "{expectation} failed on {count:,} of {rows:,} rows.",
     "expectation_error": "{expectation} could not be evaluated.",
-    "expectation_sampled": "It was checked on the first {rows:,} rows.",
+    "expectations_over_limit": "The expectations were not checked: {rows:,} rows is over max_rows ({limit:,}).",
     "blocked": "The period was not judged, because a blocking check failed.",
     # Notes on a status
     "few_rows": "There are too few rows to call it stable.",

@@ -1,0 +1,3 @@
+from psi_core.cli import main
+
+main()

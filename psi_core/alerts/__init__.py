@@ -1,0 +1,1 @@
+"""Alerts: their state, who is told, and the outbox that tells them."""

@@ -1,0 +1,41 @@
+"""Arguments that several commands take."""
+
+from collections.abc import Iterable
+from datetime import date
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from psi_core.stats.results import Finding
+
+
+class Level(StrEnum):
+    WARNING = "warning"
+    CRITICAL = "critical"
+
+
+def parse_day(text: str) -> date:
+    """A day, or a month standing for its first day."""
+    try:
+        day = date.fromisoformat(f"{text}-01" if len(text) == len("2026-03") else text)
+    except ValueError:
+        day = date.min
+    if not 1900 <= day.year <= 2999:
+        raise typer.BadParameter(f'"{text}" is not a date such as 2026-03-02.')
+    return day
+
+
+def day_option(*names: str, help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(*names, parser=parse_day, metavar="DATE", help=help)
+    return option
+
+
+MonitorArgument = Annotated[str, typer.Argument(metavar="MONITOR", help="A monitor's name, or its file's path.")]
+FailOn = Annotated[Level | None, typer.Option(help="Exit with status 3 if an alert is this severe.")]
+
+
+def exit_if_reached(level: Level | None, findings: Iterable["Finding"]) -> None:
+    if level and any(level is Level.WARNING or one.severity.value == level.value for one in findings):
+        raise typer.Exit(3)

@@ -1,0 +1,56 @@
+"""`psi backfill`"""
+
+from collections import Counter
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from psi_core.cli.arguments import FailOn, MonitorArgument, day_option, exit_if_reached
+from psi_core.errors import InputError
+
+if TYPE_CHECKING:
+    from psi_core.stats.results import Finding
+
+
+def backfill(
+    name: MonitorArgument,
+    first: Annotated[date, day_option("--from", help="A day of the first period.")],
+    last: Annotated[date, day_option("--to", help="A day of the last period.")],
+    notify: Annotated[bool, typer.Option("--notify", help="Send messages too.")] = False,
+    fail_on: FailOn = None,
+) -> None:
+    """Judge every complete period that holds a day of a range. It sends nothing unless asked."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from psi_core.cli.terminal import print_table, say
+    from psi_core.config.loading import find_monitor
+    from psi_core.pipeline import runs
+    from psi_core.pipeline.runtime import Runtime
+    from psi_core.pipeline.timing import periods_between, why_not_judged
+
+    monitor, runtime = find_monitor(name), Runtime()
+    reasons = {one: why_not_judged(monitor, one, runtime.clock()) for one in periods_between(monitor, first, last)}
+    periods = [period for period, why in reasons.items() if not why]
+    left_out = [why for why in reasons.values() if why]
+    if not periods:
+        raise InputError(f"{monitor.name}: no period of that range can be judged: {left_out[0]}.")
+    rows, findings = [], []
+    for period in track(periods, monitor.name, console=Console(stderr=True), transient=True):
+        evaluation = runs.run(runtime, monitor, period, started_by="psi backfill", notify=notify)
+        alerts = [one for one in evaluation.verdict.findings if not one.echo]
+        rows.append([period.start, f"{evaluation.revision.rows:,}", evaluation.what_happened, _counted(alerts)])
+        findings += alerts
+    print_table(["period", ">rows", "stored", "alerts"], rows)
+    if left_out:
+        say(f"Not judged: {left_out[0]}{f', and {len(left_out) - 1} more' if left_out[1:] else ''}.", stderr=True)
+    if notify:
+        say(f"Messages sent: {runs.finish(runtime, monitor)}.", stderr=True)
+    exit_if_reached(fail_on, findings)
+
+
+def _counted(alerts: list["Finding"]) -> str:
+    if len(alerts) > 3:
+        return ", ".join(f"{count} {kind}" for kind, count in Counter(one.kind for one in alerts).most_common())
+    return ", ".join(f"{one.kind} {one.subject}".strip() + f" ({one.severity})" for one in alerts)

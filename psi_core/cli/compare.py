@@ -1,0 +1,74 @@
+"""`psi compare`"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from psi_core.cli.arguments import FailOn, exit_if_reached
+from psi_core.errors import InputError
+
+_Names = list[str] | None
+
+
+def compare(
+    baseline: Annotated[str, typer.Argument(help="A file, glob or folder: Parquet, CSV and more.")],
+    current: Annotated[str, typer.Argument(help="The data to compare with it.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every bin.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Also write a report: an .html or .xlsx file.")] = None,
+    scores: Annotated[_Names, typer.Option("--score", "--scores", help="A score column. May be repeated.")] = None,
+    features: Annotated[_Names, typer.Option("--feature", "--features", help="Only these. May be repeated.")] = None,
+    exclude: Annotated[_Names, typer.Option(help="A column to leave out. May be repeated.")] = None,
+    segments: Annotated[_Names, typer.Option("--segment", "--segments", help="A column to split by.")] = None,
+    bins: Annotated[str | None, typer.Option(metavar="N|auto", help="Default: 10.")] = None,
+    binning: Annotated[str | None, typer.Option(metavar="equal_frequency|equal_width")] = None,
+    missing: Annotated[str | None, typer.Option(metavar="separate|drop|raise")] = None,
+    smoothing: Annotated[str | None, typer.Option(metavar="half_row|by_size|SHARE")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of text files. Default: utf-8.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A monitor file, or YAML with some of its keys.")] = None,
+    settings: Annotated[
+        _Names, typer.Option("--set", metavar="KEY=VALUE", help="Any setting, as in 'columns.age.edges=[25, 40]'.")
+    ] = None,
+    fail_on: FailOn = None,
+) -> None:
+    """Compare two files, with no store and no set-up."""
+    from psi_core import comparison
+
+    named = {"scores": scores, "features": features, "exclude": exclude, "segments": segments, "bins": bins}
+    named |= {"binning": binning, "missing": missing, "smoothing": smoothing, "encoding": encoding}
+    options = {key: value for key, value in named.items() if value}
+    result = comparison.compare(
+        baseline, current, **(_with_files(options, config, settings) if config or settings else options)
+    )
+    if out:
+        from psi_core.reports.writing import write_comparison
+
+        write_comparison(result, out, baseline, current)
+    if as_json:
+        print(json.dumps(result.to_dict(), allow_nan=False))
+    else:
+        from psi_core.cli.terminal import print_verdict, say
+
+        say(
+            f"{result.columns[0].current_rows:,} current rows against {result.columns[0].baseline_rows:,} in the baseline\n".strip()
+        )
+        print_verdict(result.verdict, result.skipped)
+    exit_if_reached(fail_on, result.alerts)
+
+
+def _with_files(options: dict[str, Any], config: Path | None, settings: _Names) -> dict[str, Any]:
+    from psi_core.config.document import parse_value
+    from psi_core.config.monitor import overlay
+    from psi_core.config.options import options_in_file
+
+    merged = options_in_file(config) if config else {}
+    for setting in settings or ():
+        key, equals, text = setting.partition("=")
+        if not equals:
+            raise InputError(f'--set takes KEY=VALUE, as in bins=20, not "{setting}".')
+        value = parse_value(text)
+        for step in reversed(key.strip().split(".")):
+            value = {step: value}
+        merged = overlay(merged, value)
+    return merged | options

@@ -1,0 +1,41 @@
+"""`psi run`"""
+
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from psi_core.cli.arguments import FailOn, MonitorArgument, day_option, exit_if_reached
+
+if TYPE_CHECKING:
+    from psi_core.config.monitor import Monitor
+    from psi_core.pipeline.steps import Evaluation
+
+
+def run(
+    name: MonitorArgument,
+    day: Annotated[
+        date | None, day_option("--period", help="A day of the period. Default: the last complete one.")
+    ] = None,
+    notify: Annotated[bool, typer.Option(help="Send messages.")] = True,
+    fail_on: FailOn = None,
+) -> None:
+    """Judge one period, store its results and alerts, and send its messages."""
+    from psi_core.cli.terminal import print_verdict, say
+    from psi_core.config.loading import find_monitor
+    from psi_core.pipeline import runs
+    from psi_core.pipeline.runtime import Runtime
+    from psi_core.pipeline.timing import period_to_run
+
+    monitor, runtime = find_monitor(name), Runtime()
+    period = period_to_run(monitor, day, runtime.clock())
+    evaluation = runs.run(runtime, monitor, period, started_by="psi run", notify=notify)
+    say(headline(monitor, evaluation), "bold")
+    print_verdict(evaluation.verdict)
+    if notify and (sent := runs.finish(runtime, monitor)):
+        say(f"Messages sent: {sent}.", stderr=True)
+    exit_if_reached(fail_on, evaluation.verdict.findings)
+
+
+def headline(monitor: "Monitor", evaluation: "Evaluation") -> str:
+    return f"{monitor.name}, {monitor.calendar.title(evaluation.revision.period)}: {evaluation.summary}"

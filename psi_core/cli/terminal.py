@@ -1,0 +1,94 @@
+"""Results as a terminal shows them. Users' text goes through `plain`, so it is never markup or an escape code."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from psi_core.stats.results import ColumnResult, Verdict
+
+STYLES = {"stable": "green", "warning": "yellow", "critical": "bold red", "error": "bold red", "inconclusive": "cyan"}
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+_STABLE_SHOWN = 60
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub(" ", str(text)), style)
+
+
+def say(text: object = "", style: str = "", *, stderr: bool = False) -> None:
+    Console(stderr=stderr).print(plain(text, style), soft_wrap=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A header that starts with > is aligned right. A cell that is a status gets its colour."""
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        table.add_column(header.lstrip(">"), justify="right" if header.startswith(">") else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(plain("" if cell is None else cell, STYLES.get(str(cell), "")) for cell in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=1000)).print(table)
+
+
+def print_verdict(verdict: "Verdict", skipped: Mapping[str, str] | None = None) -> None:
+    overall = [one for one in verdict.results if not one.segment]
+    first = [one for one in overall if one.baseline == overall[0].baseline]
+    rolling = {one.name: one for one in overall[len(first) :]}
+    first.sort(key=lambda one: (one.role != "score", one.status == one.missing_status == "stable", -(one.psi or 0)))
+    shown = [
+        one for at, one in enumerate(first) if at < _STABLE_SHOWN or not one.status == one.missing_status == "stable"
+    ]
+    headers = [
+        "column",
+        ">PSI",
+        "status",
+        *[">rolling PSI"][: len(rolling)],
+        ">missing before",
+        ">now",
+        "missing status",
+    ]
+    print_table(headers, (_row(one, rolling) for one in shown))
+    if len(shown) < len(first):
+        say(f"... and {len(first) - len(shown):,} more columns, all stable.")
+    for name, why in (skipped or {}).items():
+        say(f"Skipped {name}: {why}.", "dim")
+    say()
+    _print_notes(first)
+    alerts = [one for one in verdict.findings if not one.echo]
+    for alert in alerts:
+        say(alert.line, STYLES[alert.severity])
+    if not alerts:
+        say("No alerts.")
+
+
+def _print_notes(results: Sequence["ColumnResult"]) -> None:
+    from psi_core.stats.wording import sentences
+
+    unsure: dict[str, list[str]] = {}
+    for one in results:
+        if one.status == "inconclusive" and one.note:
+            unsure.setdefault(sentences([one.note]), []).append(one.name)
+    for why, names in unsure.items():
+        say(f"Inconclusive: {', '.join(names)}. {why}", STYLES["inconclusive"])
+
+
+def _row(result: "ColumnResult", rolling: Mapping[str, "ColumnResult"]) -> list[object]:
+    def figure(value: float | None, form: str) -> str:
+        return "" if value is None else format(value, form)
+
+    recent = rolling[result.name].psi if result.name in rolling else None
+    return [
+        f"{result.name} (score)" if result.role == "score" else result.name,
+        figure(result.psi, ".4f"),
+        result.status,
+        *([figure(recent, ".4f")] if rolling else []),
+        figure(result.missing_rate_baseline, ".2%"),
+        figure(result.missing_rate_current, ".2%"),
+        result.missing_status,
+    ]

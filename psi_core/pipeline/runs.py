@@ -1,0 +1,29 @@
+"""A whole run outside Airflow, and what every run does when it ends well or badly."""
+
+from psi_core.alerts import hooks
+from psi_core.config.monitor import Monitor
+from psi_core.errors import PsiError
+from psi_core.periods import Period
+from psi_core.pipeline.runtime import Runtime
+from psi_core.pipeline.steps import Evaluation, run_period
+
+
+def run(runtime: Runtime, monitor: Monitor, period: Period, *, started_by: str, notify: bool) -> Evaluation:
+    """Judges a period and fills the outbox. A failure raises a pipeline alert, and goes on to the caller."""
+    try:
+        return run_period(runtime, monitor, period, run=started_by, notify=notify)
+    except Exception as error:
+        hooks.after_failure(runtime, monitor, period, cause_of(error), notify=notify)
+        raise
+
+
+def finish(runtime: Runtime, monitor: Monitor) -> int:
+    """Delivers the monitor's outbox, and says how many messages went."""
+    sent = hooks.deliver(runtime, [monitor])
+    hooks.after_good_run(runtime, monitor)
+    return sent
+
+
+def cause_of(error: BaseException) -> str:
+    """Only the product's own errors are quoted. A library's may hold a secret or a customer's value."""
+    return str(error) if isinstance(error, PsiError) else f"{type(error).__name__}; the run's log has the details."

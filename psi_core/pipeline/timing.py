@@ -1,0 +1,63 @@
+"""Which periods may be judged, when, and on which window the rolling baseline rests."""
+
+from datetime import date, datetime, timedelta
+
+from psi_core.config.monitor import Monitor
+from psi_core.errors import InputError
+from psi_core.periods import Calendar, Period
+from psi_core.store.monitors import KnownMonitor
+
+
+def why_not_judged(monitor: Monitor, period: Period, now: datetime) -> str | None:
+    title = monitor.calendar.title(period)
+    if now < monitor.calendar.midnight(period.end):
+        return f"{title} is not over yet in {monitor.settings.timezone}"
+    window = monitor.era(period).settings.baseline.window
+    if window and window.overlaps(period):
+        return f"{title} overlaps the development baseline ({window.start} to {window.end})"
+    return None
+
+
+def period_to_run(monitor: Monitor, day: date | None, now: datetime) -> Period:
+    """The period that holds `day`, or else the last complete one."""
+    period = monitor.calendar.holding(day) if day else monitor.calendar.last_complete(now)
+    if why := why_not_judged(monitor, period, now):
+        raise InputError(f"{monitor.name}: {why}, so it is not judged.")
+    return period
+
+
+def periods_between(monitor: Monitor, first: date, last: date) -> list[Period]:
+    """Every period that holds a day from `first` to `last`, both included."""
+    if first > last:
+        raise InputError(f"the range starts ({first}) after it ends ({last}).")
+    return monitor.calendar.covering(Period(first, last + timedelta(days=1)))
+
+
+def waiting_span(monitor: Monitor, period: Period) -> tuple[datetime, datetime]:
+    """When a run may start to look for the period's data, and when it stops waiting for it."""
+    wait = monitor.settings.wait
+    earliest = monitor.calendar.midnight(period.end) + wait.delay
+    return earliest, earliest + wait.timeout
+
+
+def refresh_calendar(monitor: Monitor, period: Period) -> Calendar | None:
+    refresh = monitor.era(period).settings.baseline.refresh
+    return refresh and Calendar(refresh.every or monitor.settings.schedule, monitor.calendar.zone)
+
+
+def rolling_window(monitor: Monitor, period: Period) -> list[Period]:
+    """The periods that `period`'s rolling baseline is fitted on: those before the latest refresh date at its start."""
+    era, refreshes, calendar = monitor.era(period), refresh_calendar(monitor, period), monitor.calendar
+    refresh = era.settings.baseline.refresh
+    if not (refresh and refreshes):
+        return []
+    refresh_date = refreshes.holding(period.start).start
+    newest = calendar.shift(calendar.holding(refresh_date), -1 - refresh.lag)
+    window = [calendar.shift(newest, -back) for back in reversed(range(refresh.window))]
+    return [one for one in window if one.start >= era.baseline_since and not refresh.excludes(one)]
+
+
+def known(monitor: Monitor) -> KnownMonitor:
+    settings = monitor.settings
+    grace = int((settings.wait.delay + settings.wait.timeout).total_seconds())
+    return KnownMonitor(settings.name, settings.schedule, settings.timezone, settings.description, grace)

@@ -1,0 +1,147 @@
+"""The user's own expectations, checked on a separate read of the columns that they name."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from psi_core.config.monitor import Monitor
+from psi_core.config.quality import Expectation, QualitySettings
+from psi_core.engine.fit_column import Piece, numbers_if_numeric
+from psi_core.engine.values import as_categories, is_text, plain_type
+from psi_core.errors import InputError
+from psi_core.quality.validation import build, validate
+from psi_core.sources.base import Snapshot, is_untyped
+from psi_core.stats.bins import Binning, Bins
+from psi_core.stats.categories import MISSING_MARKERS
+from psi_core.stats.results import AlertKind, Finding, Severity
+from psi_core.stats.settings import BinSettings, Method
+from psi_core.stats.wording import reason
+
+_COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list")
+
+
+@dataclass(frozen=True)
+class Rule:
+    settings: Expectation
+    expectation: Any
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return self.settings.model_extra or {}
+
+    @property
+    def columns(self) -> list[str]:
+        named = [self.arguments[key] for key in _COLUMN_ARGUMENTS if key in self.arguments]
+        return [name for one in named for name in ([one] if isinstance(one, str) else one)]
+
+    @property
+    def is_about_the_table(self) -> bool:
+        return self.settings.type.startswith("expect_table_") or self.settings.type == "expect_column_to_exist"
+
+
+def load_rules(monitor: Monitor, settings: QualitySettings) -> list[Rule]:
+    rules = []
+    for one in (*settings.expectations, *(_saved_suite(monitor.folder / settings.suite) if settings.suite else ())):
+        try:
+            rules.append(Rule(one, build(one.type, one.model_extra or {})))
+        except InputError as error:
+            raise monitor.document.error_at_word(one.type, str(error)) from None
+    return rules
+
+
+def _saved_suite(path: Path) -> list[Expectation]:
+    try:
+        return [
+            Expectation(
+                type=one["type"],
+                severity=Severity.CRITICAL if one.get("severity") == "critical" else Severity.WARNING,
+                blocking=(one.get("meta") or {}).get("blocking", False),
+                **one["kwargs"],
+            )
+            for one in json.loads(path.read_bytes())["expectations"]
+        ]
+    except OSError as error:
+        raise InputError(f"cannot read the suite {path}: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path.name} is not a Great Expectations suite saved as JSON.") from None
+
+
+def failed_rules(
+    rules: Sequence[Rule], snapshot: Snapshot, rows: int, limit: int, binning: Binning, method: Method
+) -> list[Finding]:
+    available = snapshot.columns()
+    # Rules about the table need its shape and none of its values.
+    shape = pd.DataFrame(np.broadcast_to(np.int8(0), (rows, len(available))), columns=available, copy=False)
+    found = _failures([rule for rule in rules if rule.is_about_the_table], shape, method)
+    about_rows = [rule for rule in rules if not rule.is_about_the_table]
+    if about_rows and rows > limit:
+        why = reason("expectations_over_limit", rows=rows, limit=limit)
+        return [*found, Finding(AlertKind.QUALITY, Severity.WARNING, (why,), value=rows, threshold=limit)]
+    if about_rows:
+        conditions = " ".join(str(rule.arguments.get("row_condition") or "") for rule in about_rows)
+        named = [name for rule in about_rows for name in rule.columns] + [
+            name for name in available if name in conditions
+        ]
+        found += _failures(about_rows, _read(snapshot, list(dict.fromkeys(named)), binning), method)
+    return found
+
+
+def _failures(rules: Sequence[Rule], frame: pd.DataFrame, method: Method) -> list[Finding]:
+    """Only counts are taken from a result. Its failing values, and an error's text, may be customers' data."""
+    found = []
+    for rule, result in zip(rules, validate(frame, [rule.expectation for rule in rules], "BASIC"), strict=True):
+        if result.success:
+            continue
+        name, figures = rule.settings.type, result.result
+        why, count = (
+            reason("expectation" if figures or rule.is_about_the_table else "expectation_error", expectation=name),
+            None,
+        )
+        if "unexpected_count" in figures:
+            count = int(figures["unexpected_count"])
+            why = reason("expectation_rows", expectation=name, count=count, rows=int(figures["element_count"]))
+        column = next(iter(rule.columns), "")
+        role = method.role(column) if column else None
+        severity = Severity.CRITICAL if rule.settings.blocking else rule.settings.severity
+        found.append(
+            Finding(
+                AlertKind.QUALITY, severity, (why,), column, role=role, value=count, blocking=rule.settings.blocking
+            )
+        )
+    return found
+
+
+def _read(snapshot: Snapshot, columns: Sequence[str], binning: Binning) -> pd.DataFrame:
+    pieces: dict[str, list[Piece]] = {name: [] for name in columns}
+    held: set[str] = set()
+    for part in snapshot.parts(columns):
+        names = part.held(columns) if part.rows else []
+        held.update(names)
+        for batch in part.read(names) if names else ():
+            for name in names:
+                pieces[name].append((batch.field(name), batch.column(name)))
+        for name in set(columns) - set(names):
+            pieces[name].append((pa.field(name, pa.null()), pa.nulls(part.rows)))
+    return pd.DataFrame({name: _series(pieces[name], binning.columns.get(name)) for name in columns if name in held})
+
+
+def _series(pieces: Sequence[Piece], bins: Bins | None) -> pd.Series:
+    """Typed columns as they are; a text file's as the monitor reads them. NumPy types, where NaN is null."""
+    if not any(is_untyped(field) and is_text(plain_type(array.type)) for field, array in pieces):
+        plain = [
+            array.cast(pa.float64() if pa.types.is_decimal(array.type) else plain_type(array.type))
+            for _, array in pieces
+        ]
+        return pd.concat([array.to_pandas() for array in plain if len(array)], ignore_index=True)
+    missing = bins.missing_values if bins else ("", *MISSING_MARKERS)
+    if numbers := numbers_if_numeric(pieces, BinSettings(kind=bins.kind if bins else None, missing_values=missing)):
+        return pd.Series(np.concatenate([one.values for one in numbers]))
+    values = [as_categories(array) for _, array in pieces]
+    text = pa.chunked_array([one.names.take(one.codes) for one in values]).to_pandas()
+    return text.mask(text.isin(missing))

@@ -1,0 +1,53 @@
+"""Running Great Expectations on a DataFrame: quietly, in memory, and with its analytics off."""
+
+import logging
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from psi_core.errors import InputError, did_you_mean
+
+_ONE_AT_A_TIME = threading.Lock()
+"""Its context is global to the process."""
+
+
+@cache
+def _batch_definition() -> Any:
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    logging.getLogger("great_expectations").setLevel(logging.ERROR)
+    import great_expectations as gx
+    from great_expectations.data_context.types import base
+
+    settings = base.DataContextConfig(
+        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        analytics_enabled=False,
+        progress_bars=base.ProgressBarsConfig(globally=False),
+    )
+    context = gx.get_context(project_config=settings, mode="ephemeral")
+    return (
+        context.data_sources.add_pandas("psi").add_dataframe_asset("rows").add_batch_definition_whole_dataframe("all")
+    )
+
+
+def build(name: str, arguments: Mapping[str, Any]) -> Any:
+    """The expectation of that name, or an InputError that says what is wrong with it."""
+    _batch_definition()
+    from great_expectations.expectations import registry
+
+    known = registry.list_registered_expectation_implementations()
+    if name not in known:
+        raise InputError(f'"{name}" is not an expectation.{did_you_mean(name, known)}')
+    try:
+        return registry.get_expectation_impl(name)(**arguments)
+    except (ValueError, TypeError) as error:
+        problem = ": ".join(line.split(" (type=")[0].strip() for line in str(error).splitlines()[1:3])
+        raise InputError(f"{name} has a wrong argument: {problem or error}.") from None
+
+
+def validate(frame: Any, expectations: Sequence[Any], result_format: str) -> list[Any]:
+    """A result per expectation, in their order."""
+    with _ONE_AT_A_TIME:
+        batch = _batch_definition().get_batch({"dataframe": frame})
+        return [batch.validate(one, result_format=result_format) for one in expectations]

@@ -1,0 +1,1 @@
+"""The store: baselines, profiles, results and alerts, in SQLite or PostgreSQL."""

@@ -1,0 +1,32 @@
+"""The method's dataclasses as JSON, and hashes of it."""
+
+import hashlib
+import json
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+
+Value = TypeVar("Value")
+
+_adapter = cache(TypeAdapter)
+
+
+def plain(value: Any) -> Any:
+    """`value` as the lists, dicts and scalars of JSON."""
+    return to_jsonable_python(value)
+
+
+def dump(kind: type[Value], value: Value) -> str:
+    return _adapter(kind).dump_json(value).decode()
+
+
+def load(kind: type[Value], stored: Any) -> Value:
+    """From JSON text, or from what `plain` gave."""
+    adapter: TypeAdapter[Value] = _adapter(kind)
+    return adapter.validate_json(stored) if isinstance(stored, str) else adapter.validate_python(stored)
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(plain(value), sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,38 @@
+"""What the store knows of each monitor."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from psi_core.periods import Calendar, Period, Schedule
+from psi_core.store.tables import monitors
+
+
+@dataclass(frozen=True)
+class KnownMonitor:
+    name: str
+    schedule: str
+    timezone: str
+    description: str
+    grace_seconds: int
+    """How long after a period's end its run may still be waiting for data."""
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(Schedule(self.schedule), ZoneInfo(self.timezone))
+
+    def last_due(self, now: datetime) -> Period:
+        """The latest period that should have a result by now, allowing an hour for the run itself."""
+        return self.calendar.last_complete(now - timedelta(seconds=self.grace_seconds, hours=1))
+
+
+def register_monitor(connection: sa.Connection, monitor: KnownMonitor) -> None:
+    if not connection.execute(monitors.update().filter_by(name=monitor.name).values(vars(monitor))).rowcount:
+        connection.execute(monitors.insert(), vars(monitor))
+
+
+def known_monitors(connection: sa.Connection) -> dict[str, KnownMonitor]:
+    rows = connection.execute(monitors.select().order_by(monitors.c.name))
+    return {row.name: KnownMonitor(**row._mapping) for row in rows}

@@ -1,0 +1,87 @@
+"""A period's revisions. Each is written whole, with its results and alerts, and is never changed."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from psi_core.periods import Period
+from psi_core.store.tables import revisions
+
+
+class Outcome(StrEnum):
+    MEASURED = "measured"
+    NO_DATA = "no_data"
+    BLOCKED = "blocked"
+
+
+class Cause(StrEnum):
+    FIRST = "first run"
+    BASELINE = "baseline changed"
+    SETTINGS = "settings changed"
+    DATA = "data changed"
+
+
+@dataclass(frozen=True)
+class Revision:
+    monitor: str
+    period_start: date
+    period_end: date
+    outcome: Outcome
+    run: str
+    """What started it, such as `psi backfill` or an Airflow run id."""
+    rows: int
+    profile_id: str
+    development_version: str
+    rolling_version: str | None
+    settings: dict[str, Any]
+    """The settings in force that bear on its results, as a monitor file would give them."""
+    gate: list[dict[str, Any]]
+    """The quality gate's findings."""
+    monitor_file: str
+    fingerprint: str
+    product_version: str
+    pulled_at: datetime
+    created_at: datetime
+    id: int = 0
+    number: int = 1
+    is_current: bool = True
+    cause: Cause = Cause.FIRST
+
+    @property
+    def period(self) -> Period:
+        return Period(self.period_start, self.period_end)
+
+    def cause_after(self, earlier: "Revision") -> Cause | None:
+        """Why this should supersede `earlier`, or None if it should not."""
+        if self.outcome is Outcome.NO_DATA and earlier.outcome is not Outcome.NO_DATA:
+            return None
+        if self.pulled_at < earlier.pulled_at:  # A slow or repeated task, with a pull that has been overtaken.
+            return None
+        if (self.development_version, self.rolling_version) != (earlier.development_version, earlier.rolling_version):
+            return Cause.BASELINE
+        if self.settings != earlier.settings:
+            return Cause.SETTINGS
+        return Cause.DATA if (self.profile_id, self.gate) != (earlier.profile_id, earlier.gate) else None
+
+
+def find_revisions(connection: sa.Connection, monitor: str, *conditions: sa.ColumnElement[bool]) -> list[Revision]:
+    """In order of period, then of number."""
+    query = revisions.select().filter_by(monitor=monitor).where(*conditions)
+    rows = connection.execute(query.order_by(revisions.c.period_start, revisions.c.number))
+    return [Revision(**{**row._mapping, "outcome": Outcome(row.outcome), "cause": Cause(row.cause)}) for row in rows]
+
+
+def current_revision(connection: sa.Connection, monitor: str, period_start: date) -> Revision | None:
+    found = find_revisions(connection, monitor, revisions.c.period_start == period_start, revisions.c.is_current)
+    return found[0] if found else None
+
+
+def add_revision(connection: sa.Connection, revision: Revision) -> int:
+    same_period = revisions.update().filter_by(monitor=revision.monitor, period_start=revision.period_start)
+    connection.execute(same_period.values(is_current=False))
+    row = {key: value for key, value in vars(revision).items() if key != "id"}
+    revision_id: int = connection.execute(revisions.insert().returning(revisions.c.id), row).scalar_one()
+    return revision_id

@@ -1,0 +1,157 @@
+"""The tables of baselines and periods. Rows are added, and never rewritten but for the columns that say so."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+
+class Instant(sa.TypeDecorator[datetime]):
+    """A time that is in UTC on the way in and out, although SQLite keeps no zone."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+# Rewritten by each run, so that readers of the store know a monitor's calendar without its file.
+monitors = sa.Table(
+    "psi_monitors",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("schedule", sa.Text, nullable=False),
+    sa.Column("timezone", sa.Text, nullable=False),
+    sa.Column("description", sa.Text, nullable=False),
+    sa.Column("grace_seconds", sa.BigInteger, nullable=False),
+)
+
+baselines = sa.Table(
+    "psi_baselines",
+    metadata,
+    sa.Column("monitor", sa.Text, primary_key=True),
+    sa.Column("version", sa.Text, primary_key=True),
+    sa.Column("identity", sa.Text, nullable=False),
+    sa.Column("generation", sa.Integer, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("origin", sa.Text, nullable=False),
+    sa.Column("spans", sa.JSON, nullable=False),
+    sa.Column("rows", sa.BigInteger, nullable=False),
+    sa.Column("content", sa.Text, nullable=False),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("product_version", sa.Text, nullable=False),
+    sa.Column("created_at", Instant, nullable=False),
+    sa.UniqueConstraint("monitor", "identity", "generation"),
+)
+
+profiles = sa.Table(
+    "psi_profiles",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("monitor", sa.Text, nullable=False),
+    sa.Column("period_start", sa.Date, nullable=False),
+    sa.Column("period_end", sa.Date, nullable=False),
+    sa.Column("versions", sa.JSON, nullable=False),
+    sa.Column("content", sa.Text, nullable=False),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("created_at", Instant, nullable=False),
+)
+
+revisions = sa.Table(
+    "psi_revisions",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("monitor", sa.Text, nullable=False),
+    sa.Column("period_start", sa.Date, nullable=False),
+    sa.Column("period_end", sa.Date, nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("is_current", sa.Boolean, nullable=False),  # Cleared when a later revision is added.
+    sa.Column("outcome", sa.Text, nullable=False),
+    sa.Column("cause", sa.Text, nullable=False),
+    sa.Column("run", sa.Text, nullable=False),
+    sa.Column("rows", sa.BigInteger, nullable=False),
+    sa.Column("profile_id", sa.Text, sa.ForeignKey("psi_profiles.id"), nullable=False),
+    sa.Column("development_version", sa.Text, nullable=False),
+    sa.Column("rolling_version", sa.Text),
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("gate", sa.JSON, nullable=False),
+    sa.Column("monitor_file", sa.Text, nullable=False),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("product_version", sa.Text, nullable=False),
+    sa.Column("pulled_at", Instant, nullable=False),
+    sa.Column("created_at", Instant, nullable=False),
+    sa.UniqueConstraint("monitor", "period_start", "number"),
+)
+
+results = sa.Table(
+    "psi_result_history",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("revision_id", Id, sa.ForeignKey("psi_revisions.id"), nullable=False),
+    sa.Column("baseline", sa.Text, nullable=False),
+    sa.Column("baseline_version", sa.Text, nullable=False),
+    sa.Column("segment", sa.Text, nullable=False),
+    sa.Column("column_name", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("psi", sa.Double),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("p_value", sa.Double),
+    sa.Column("noise_level", sa.Double),
+    sa.Column("psi_warning", sa.Double, nullable=False),
+    sa.Column("psi_critical", sa.Double, nullable=False),
+    sa.Column("baseline_rows", sa.BigInteger, nullable=False),
+    sa.Column("current_rows", sa.BigInteger, nullable=False),
+    sa.Column("missing_rate_baseline", sa.Double),
+    sa.Column("missing_rate_current", sa.Double),
+    sa.Column("missing_status", sa.Text, nullable=False),
+    sa.Column("missing_p_value", sa.Double),
+    sa.Column("missing_warning", sa.Double, nullable=False),
+    sa.Column("missing_critical", sa.Double, nullable=False),
+    sa.Column("missing", sa.Text, nullable=False),
+    sa.Column("missing_share", sa.Double),
+    sa.Column("missing_driven", sa.Boolean, nullable=False),
+    sa.Column("smoothing", sa.Text, nullable=False),
+    sa.Column("empty_bin", sa.Boolean, nullable=False),
+    sa.Column("points_shift", sa.Double),
+    sa.Column("note", sa.JSON(none_as_null=True)),
+    sa.UniqueConstraint("revision_id", "baseline", "segment", "column_name"),
+)
+
+# Apart from the results, so that a scan of years of them does not read every bin.
+bin_tables = sa.Table(
+    "psi_result_bins",
+    metadata,
+    sa.Column("result_id", Id, sa.ForeignKey("psi_result_history.id"), primary_key=True, autoincrement=False),
+    sa.Column("bins", sa.JSON, nullable=False),
+)
+
+alerts = sa.Table(
+    "psi_alert_history",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("revision_id", Id, sa.ForeignKey("psi_revisions.id"), index=True),  # Null for a pipeline alert.
+    sa.Column("monitor", sa.Text, nullable=False),
+    sa.Column("period_start", sa.Date, nullable=False),
+    sa.Column("segment", sa.Text, nullable=False),
+    sa.Column("column_name", sa.Text, nullable=False),
+    sa.Column("role", sa.Text),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("severity", sa.Text, nullable=False),
+    sa.Column("value", sa.Double),
+    sa.Column("threshold", sa.Double),
+    sa.Column("message", sa.Text, nullable=False),
+    sa.Column("reasons", sa.JSON, nullable=False),
+    sa.Column("echo", sa.Boolean, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),  # Derived from the other rows, and rewritten when they change.
+    sa.Column("created_at", Instant, nullable=False),
+    sa.Index("ix_psi_alert_history_period", "monitor", "period_start"),
+)
