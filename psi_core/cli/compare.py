@@ -50,9 +50,8 @@ def compare(
     else:
         from psi_core.cli.terminal import print_verdict, say
 
-        say(
-            f"{result.columns[0].current_rows:,} current rows against {result.columns[0].baseline_rows:,} in the baseline\n".strip()
-        )
+        first = result.columns[0]
+        say(f"{first.current_rows:,} current rows against {first.baseline_rows:,} in the baseline", "bold")
         print_verdict(result.verdict, result.skipped)
     exit_if_reached(fail_on, result.alerts)
 

@@ -42,7 +42,7 @@ def waiting_span(monitor: Monitor, period: Period) -> tuple[datetime, datetime]:
 
 def refresh_calendar(monitor: Monitor, period: Period) -> Calendar | None:
     refresh = monitor.era(period).settings.baseline.refresh
-    return refresh and Calendar(refresh.every or monitor.settings.schedule, monitor.calendar.zone)
+    return Calendar(refresh.every or monitor.settings.schedule, monitor.calendar.zone) if refresh else None
 
 
 def rolling_window(monitor: Monitor, period: Period) -> list[Period]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -19,7 +19,7 @@ NOTIONAL_ROWS = 10_000
 """The sample size assumed where the documentation gives none. It holds a share of 12.34% exactly."""
 
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|\.\d+|inf))\s*"
-_FORMS = {
+_FORMS: dict[str, Callable[..., tuple[str, bool, str, bool]]] = {
     rf"([\[(]){_NUMBER}[,;]{_NUMBER}([\])])": lambda left, low, high, right: (low, left == "[", high, right == "]"),
     rf"(<=?|≤){_NUMBER}": lambda sign, high: ("-inf", False, high, sign != "<"),
     rf"(>=?|≥){_NUMBER}": lambda sign, low: (low, sign != ">", "inf", False),
@@ -91,12 +91,12 @@ def _apportion(weights: list[float], total: int) -> list[int]:
 def _bins(lines: Sequence[Line], settings: BinSettings) -> tuple[Bins, dict[str, Line]]:
     if len({line.bin for line in lines}) < len(lines):
         raise InputError("a bin is listed twice.")
-    by_label = {MISSING: line for line in lines if line.bin.lower() in (MISSING, "missing")}
+    by_label = _named(lines, MISSING, "missing")
     rest = [line for line in lines if line is not by_label.get(MISSING)]
     ranges = [_range(line.bin) for line in rest]
     if settings.kind is Kind.NUMERIC or (not settings.kind and any(one and one.low < one.high for one in ranges)):
         return _numeric(rest, ranges, settings, by_label)
-    by_label |= {OTHER: line for line in rest if line.bin.lower() in (OTHER, "others", "else")}
+    by_label |= _named(rest, OTHER, "others", "else")
     rest = [line for line in rest if line is not by_label.get(OTHER)]
     groups = tuple(tuple(canonical(value) for value in line.bin.split("|")) for line in rest)
     named = [value for group in groups for value in group]
@@ -105,6 +105,10 @@ def _bins(lines: Sequence[Line], settings: BinSettings) -> tuple[Bins, dict[str,
     missing = ("", *(marker for marker in MISSING_MARKERS if marker not in named), *settings.missing_values)
     bins = CategoricalBins(groups, tuple(map(group_label, groups)), settings.bin_count(0), missing)
     return bins, by_label | dict(zip(bins.group_labels, rest, strict=True))
+
+
+def _named(lines: Sequence[Line], label: str, *aliases: str) -> dict[str, Line]:
+    return next(({label: line} for line in lines if line.bin.lower() in (label, *aliases)), {})
 
 
 def _range(text: str) -> _Range | None:

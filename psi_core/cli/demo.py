@@ -1,0 +1,100 @@
+"""`psi demo`"""
+
+import os
+import shlex
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from psi_core.config.monitor import Monitor
+    from psi_core.demo.folder import Demo
+
+
+def demo(
+    folder: Annotated[Path | None, typer.Option(help="Where to keep it. Default: demo, under PSI_HOME.")] = None,
+) -> None:
+    """Run the pipeline on a simulated portfolio with planted incidents, in a store of its own."""
+    play(folder, _run_here)
+
+
+def play(folder: Path | None, run_latest: Callable[["Demo", "Monitor"], None]) -> "Demo":
+    """Fills the history, has `run_latest` judge each monitor's last period, and shows what came of it."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from psi_core.cli.terminal import say
+    from psi_core.demo.folder import Demo
+    from psi_core.demo.inbox import inbox
+    from psi_core.demo.portfolio import BOOKS
+    from psi_core.pipeline.steps import run_period
+    from psi_core.store.database import psi_home
+
+    played = Demo((folder or psi_home() / "demo").absolute(), datetime.now(UTC))
+    say("A simulated lending and payments portfolio. None of this data is real.", "bold")
+    played.create()
+    runtime = played.runtime()
+    for monitor, period in track(
+        list(played.history()), "Filling the history", console=Console(stderr=True), transient=True
+    ):
+        run_period(runtime, monitor, period, run="psi demo", notify=False)
+    messages: list[dict[str, Any]] = []
+    with inbox(messages.append) as variables:
+        os.environ.update(variables)
+        for book in BOOKS:
+            run_latest(played, played.monitor(book))
+    _show_alerts(played)
+    for message in messages:
+        show_message(message)
+    say("To look around:", "bold")
+    say("  export " + " ".join(f"{name}={shlex.quote(value)}" for name, value in played.environment.items()))
+    say("  psi alerts list")
+    say("  psi report demo_payments --out report.html")
+    return played
+
+
+def show_message(message: dict[str, Any]) -> None:
+    from psi_core.cli.terminal import say
+
+    say(f"Message sent: {message['title']}", "bold")
+    for line in [*message["message"].splitlines(), ""]:
+        say(f"  {line}")
+
+
+def _run_here(played: "Demo", monitor: "Monitor") -> None:
+    from psi_core.pipeline import runs
+
+    runtime = played.runtime()
+    runs.run(runtime, monitor, monitor.calendar.last_complete(played.now), started_by="psi demo", notify=True)
+    runs.finish(runtime, monitor)
+
+
+def _show_alerts(played: "Demo") -> None:
+    import sqlalchemy as sa
+
+    from psi_core.cli.terminal import print_table, say
+    from psi_core.demo.portfolio import BOOKS
+
+    stories = {(book.name, one.column, one.kind): one.story for book in BOOKS for one in book.incidents}
+    query = """SELECT monitor, period_start, column_name, segment, kind, severity, value, state
+               FROM psi_alerts WHERE NOT echo ORDER BY monitor DESC, period_start, id"""
+    with played.runtime().store.reading() as connection:
+        rows = [
+            [
+                monitor,
+                start,
+                f"{column} {segment}".strip(),
+                kind,
+                severity,
+                f"{value or 0:.3f}",
+                state,
+                stories.get((monitor, column, kind)),
+            ]
+            for monitor, start, column, segment, kind, severity, value, state in connection.execute(sa.text(query))
+        ]
+    say()
+    print_table(["monitor", "period", "column", "kind", "severity", ">value", "state", "what was planted"], rows)
+    say()

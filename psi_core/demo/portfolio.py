@@ -1,0 +1,87 @@
+"""The simulated data. Periods are numbered back from the latest, so the story is the same on any day."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from psi_core.periods import Schedule
+from psi_core.stats.results import AlertKind
+
+Columns = dict[str, Any]
+
+_COUNTRIES = "GB US DE FR ES IT NL IE PL SE PT BE AT DK CH FI CZ GR RO HU CA AU JP SG NZ IN BR MX ZA KR".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Incident:
+    story: str
+    column: str
+    kind: AlertKind
+    periods_ago: range
+    """The periods in which it should raise an alert. The latest complete period is 0."""
+
+
+@dataclass(frozen=True)
+class Book:
+    name: str
+    schedule: Schedule
+    time_column: str
+    baseline_periods: int
+    judged_periods: int
+    simulate: Callable[[np.random.Generator, int], Columns]
+    incidents: tuple[Incident, ...]
+
+
+_SCORE_SHIFT = Incident("an app release shifts the score", "risk_score", AlertKind.DRIFT, range(2))
+_BROKEN_FEED = Incident(
+    "the device feed breaks for three weeks", "device_age_days", AlertKind.MISSING_RATE, range(7, 10)
+)
+_NEW_COUNTRY = Incident("payments start to come from a new country", "country", AlertKind.NEW_CATEGORY, range(1))
+_SLOW_DRIFT = Incident("debt creeps up month by month", "debt_to_income", AlertKind.DRIFT, range(4))
+
+
+def _pick(random: np.random.Generator, rows: int, weights: Mapping[Any, float]) -> Any:
+    shares = np.array(list(weights.values()), float)
+    return random.choice(list(weights), rows, p=shares / shares.sum())
+
+
+def _payments(random: np.random.Generator, ago: int) -> Columns:
+    rows = int(random.integers(5_500, 6_500))
+    channel = _pick(random, rows, {"app": 45, "web": 35, "store": 20})
+    shifted = (channel == "app") & (ago in _SCORE_SHIFT.periods_ago)
+    countries = {code: rank**-1.2 for rank, code in enumerate(_COUNTRIES, 1)}
+    if ago in _NEW_COUNTRY.periods_ago:
+        countries["MT"] = 0.075 * sum(countries.values())
+    gaps = 0.35 if ago in _BROKEN_FEED.periods_ago else 0.02
+    return {
+        "risk_score": np.where(shifted, random.beta(5, 4, rows), random.beta(2, 6, rows)).round(4),
+        "channel": channel,
+        "amount": random.lognormal(3.6, 1.1, rows).round(2),
+        "txn_count_24h": random.poisson(1.8, rows),
+        "device_age_days": np.where(random.random(rows) < gaps, np.nan, random.gamma(2, 200, rows).round()),
+        "country": _pick(random, rows, countries),
+        "merchant_type": _pick(random, rows, {"grocery": 30, "retail": 28, "dining": 20, "travel": 12, "digital": 10}),
+        "card_present": channel == "store",
+    }
+
+
+def _loans(random: np.random.Generator, ago: int) -> Columns:
+    rows = int(random.integers(3_800, 4_200))
+    creep = 0.075 * max(12 - ago, 0)
+    return {
+        "credit_score": random.normal(680, 55, rows).clip(300, 850).round(),
+        "annual_income": random.lognormal(10.8, 0.5, rows).round(-2),
+        "debt_to_income": (60 * random.beta(3 + creep, 7, rows)).round(1),
+        "months_since_arrears": np.where(random.random(rows) < 0.6, -999, random.integers(1, 73, rows)),
+        "term_months": _pick(random, rows, {24: 20, 36: 50, 60: 30}),
+        "purpose": _pick(random, rows, {"consolidation": 45, "car": 20, "home": 20, "education": 8, "wedding": 7}),
+        "housing": _pick(random, rows, {"rent": 40, "mortgage": 45, "own": 15}),
+    }
+
+
+BOOKS = (
+    Book("demo_payments", Schedule.WEEKLY, "scored_at", 12, 20, _payments, (_SCORE_SHIFT, _BROKEN_FEED, _NEW_COUNTRY)),
+    Book("demo_loans", Schedule.MONTHLY, "applied_at", 6, 12, _loans, (_SLOW_DRIFT,)),
+)
