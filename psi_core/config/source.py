@@ -1,8 +1,9 @@
 """The `source:` block."""
 
-from typing import Self
+import codecs
+from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
 from psi_core.config.base import Block
 
@@ -10,8 +11,33 @@ from psi_core.config.base import Block
 class ReadingSettings(Block):
     """How a file is read. `psi compare` takes these too."""
 
-    encoding: str = "utf-8"
-    """The encoding of a text file."""
+    encoding: str | None = None
+    """The encoding of a text file. Default: UTF-8, or what a SAS file declares."""
+    separator: str | None = None
+    """The character between a CSV file's fields, or the word tab. Default: the one that the file shows."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of numbers written as text, needed only where they are ambiguous."""
+    header_row: int | None = Field(None, ge=1)
+    """The row that holds the column names, counted from 1. Default: the first after any title rows."""
+    sheet: str | None = None
+    """A workbook's sheet, needed only where several hold a table."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f'"{name}" is not an encoding such as utf-8, gbk, cp1252 or utf-16') from None
+        return name and codecs.lookup(name).name
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str | None) -> str | None:
+        separator = "\t" if separator in ("tab", r"\t") else separator
+        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+            raise ValueError('give one ASCII character, such as ";", or the word tab')
+        return separator
 
 
 class SourceSettings(ReadingSettings):
@@ -26,6 +52,14 @@ class SourceSettings(ReadingSettings):
     """The column that puts a row in a period. Not needed where the path or query selects the period."""
     time_format: str | None = None
     """A strptime format such as %m/%d/%y, needed only where the dates are ambiguous."""
+    ready_marker: str | None = None
+    """A file, such as _SUCCESS, that says a period is complete. It is relative to the data's folder."""
+    ready_query: str | None = None
+    """A SELECT statement whose first value is true or not zero once the period is complete."""
+    archive: str | None = None
+    """A folder or object-store URL in which each pulled snapshot's monitored columns are kept as Parquet."""
+    engine: Literal["auto", "local", "sql", "spark"] = "auto"
+    """Where rows are counted: here, in the database or on Spark. Default: in the database where that is faster."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -35,4 +69,10 @@ class SourceSettings(ReadingSettings):
             raise ValueError("with `url`, give either `table` or `query`")
         if self.path and (self.table or self.query):
             raise ValueError("`table` and `query` go with `url`, not with `path`")
+        if self.path and (self.ready_query or self.engine == "sql"):
+            raise ValueError("`ready_query` and `engine: sql` go with `url`, not with `path`")
+        if self.url and (self.ready_marker or self.engine == "spark"):
+            raise ValueError("`ready_marker` and `engine: spark` go with `path`, not with `url`")
+        if self.time_format and not self.time_column:
+            raise ValueError("`time_format` needs `time_column`")
         return self

@@ -1,6 +1,8 @@
-"""Numbers that arrive as text."""
+"""Numbers that arrive as text: 1234.5, " $1,234.50 ", "1.234,5 €", "(1 234)", "12%"."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -8,24 +10,140 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from psi_core.engine.buffers import filled, from_numpy, from_texts
+from psi_core.errors import ColumnError
+from psi_core.sources.base import DECIMAL, SEEN_DECIMAL
 from psi_core.stats.categories import MISSING_MARKERS
 
-_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
+Flags = NDArray[np.bool_]
+Parsed = tuple[NDArray[np.float64], Flags | None]
+
+_PROBE = 24
+_UNIT = r"(?:(?:US|HK|NT|NZ|[ACRS])?\p{Sc}|USD|EUR|GBP|CNY|RMB|JPY|CHF|INR|HKD|SGD|AUD|CAD|元|%)"
+_SPACE = r"[\s\p{Z}]*"
+_DRESSED = (
+    rf"^(?P<before>[(+\-−]?{_SPACE}{_UNIT}?{_SPACE}[(+\-−]?){_SPACE}"
+    r"(?P<digits>(?:[.,]?\d(?:[\d.,'’\p{Zs}]*\d)?\.?)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
+    rf"(?P<after>{_SPACE}{_UNIT}?[)\-]?)$"
+)
+_MONEY_IN_THOUSANDS = r"^[\s(\-]*[$£¥][\s(\-]*[1-9]\d{0,2},\d{3}[\s)]*$"
+"""These currencies are written with a decimal point, and with two decimals at most."""
 
 
-def parse_numbers(
-    text: pa.Array, field: pa.Field, missing_values: Sequence[str]
-) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:
+def _grammar(mark: str) -> str:
+    group = rf"[{'.' if mark == ',' else ','}'’\p{{Zs}}]"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+" + (r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else "")
+    return rf"^(?:(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))$"
+
+
+_GRAMMARS = {mark: _grammar(mark) for mark in ".,"}
+
+
+def parse_numbers(text: pa.Array, field: pa.Field, missing_values: Sequence[str]) -> Parsed:
     """The values, NaN where missing or unreadable, and which are unreadable if any is."""
-    try:
-        return filled(text.cast(pa.float64()), np.nan), None
-    except pa.ArrowInvalid:
-        pass
-    text = pc.utf8_trim_whitespace(text)
-    missing = filled(pc.is_in(text, from_texts(["", *MISSING_MARKERS, *missing_values])), True)
-    missing = missing | filled(text.is_null(), True)
-    bare = pc.replace_substring_regex(text, r"^\p{Sc}\s*|,(\d{3})", r"\1")
-    readable = filled(pc.match_substring_regex(bare, _NUMBER), False)
+    metadata = field.metadata or {}
+    chosen, seen = metadata.get(DECIMAL, b"").decode(), metadata.get(SEEN_DECIMAL, b"").decode()
+    markers = _markers(tuple(missing_values))
+    if (values := _bare_numbers(text, markers, chosen or seen)) is not None:
+        return values, None
+    encoded = text.dictionary_encode()
+    codes = filled(encoded.indices, np.intp(len(encoded.dictionary)))
+    distinct = pc.utf8_trim_whitespace(encoded.dictionary)
+    missing = _flags(pc.is_in(distinct, markers)) | _flags(pc.match_substring_regex(distinct, r"^\.[A-Z_]$"))
+    rows = np.bincount(codes, minlength=len(distinct) + 1)[:-1] * ~missing
+    values = _dressed_numbers(distinct, rows, field.name, chosen, seen)
+    unreadable = np.isnan(values) & ~missing
+    values[missing] = np.nan
+    return np.append(values, np.nan)[codes], np.append(unreadable, False)[codes] if unreadable.any() else None
+
+
+def decimal_shown(cells: pa.Array) -> str | None:
+    """The decimal mark that a file's cells show, if they agree well enough."""
+    cells = pc.utf8_trim_whitespace(cells.filter(pc.match_substring_regex(cells, r"\d[.,]\d")))
+    digits = pc.extract_regex(cells, _DRESSED).drop_null().field("digits")
+    point, comma = (_flags(pc.match_substring_regex(digits, _GRAMMARS[mark])) for mark in ".,")
+    points, commas = np.count_nonzero(point & ~comma), np.count_nonzero(comma & ~point)
+    return "." if points > 9 * commas else "," if commas > 9 * points else None
+
+
+@lru_cache
+def _markers(missing_values: tuple[str, ...]) -> pa.Array:
+    return from_texts(["", *MISSING_MARKERS, *missing_values])
+
+
+def _flags(array: pa.Array) -> Flags:
+    return filled(array, False)
+
+
+def _bare_numbers(text: pa.Array, markers: pa.Array, mark: str) -> NDArray[np.float64] | None:
+    """The values if all are plain numbers or markers, which is nearly always so and many times as fast."""
+    if mark in (",", "?"):
+        data = (text.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+        if b"." in data:
+            return None
+        if mark == ",":
+            buffers = [*text.buffers()[:2], pa.py_buffer(data.replace(b",", b"."))]
+            text = pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
+    # A cast is slow for each value that fails, so a few go first.
+    with suppress(pa.ArrowInvalid):
+        text[:_PROBE].cast(pa.float64())
+        return filled(text.cast(pa.float64()), np.nan)
+    with suppress(pa.ArrowInvalid):
+        _without(text[:_PROBE], markers).cast(pa.float64())
+        return filled(_without(text, markers).cast(pa.float64()), np.nan)
+    return None
+
+
+def _without(text: pa.Array, markers: pa.Array) -> pa.Array:
+    """The same text, null where it is a marker."""
+    present = np.concatenate([np.zeros(text.offset, bool), ~_flags(pc.is_in(text, markers)) & _flags(text.is_valid())])
+    buffers = [from_numpy(present).buffers()[1], *text.buffers()[1:]]
+    return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
+
+
+def _dressed_numbers(text: pa.Array, rows: NDArray[np.intp], name: str, chosen: str, seen: str) -> NDArray[np.float64]:
     values = np.full(len(text), np.nan)
-    values[readable] = filled(bare.filter(from_numpy(readable)).cast(pa.float64()), np.nan)
-    return values, ~(readable | missing)
+    places = np.flatnonzero(_flags(pc.match_substring_regex(text, _DRESSED)))
+    if not len(places):
+        return values
+    text = text.take(from_numpy(places))
+    before, digits, after = pc.extract_regex(text, _DRESSED).flatten()
+    fits = {mark: _flags(pc.match_substring_regex(digits, grammar)) for mark, grammar in _GRAMMARS.items()}
+    if not chosen:
+        fits[","] &= ~_flags(pc.match_substring_regex(text, _MONEY_IN_THOUSANDS))
+    mark = chosen or _decimal_mark(digits, fits, rows[places], seen)
+    readable = fits[mark or "."] & (_holds(before, r"\(") == _holds(after, r"\)"))
+    if not mark:
+        doubtful = fits["."] & fits[","] & _holds(digits, "[.,]")
+        # Text that is mostly not numbers is no cause to ask, and nor is a stray value, which counts as unreadable.
+        if rows[places][readable].sum() >= 0.9 * rows.sum() and rows[places][doubtful].sum() > 0.01 * rows.sum():
+            raise _ambiguous(name, text[int(doubtful.argmax())].as_py())
+        readable &= ~doubtful
+    bare = pc.replace_substring_regex(digits.filter(from_numpy(readable)), rf"[^\w+\-{mark or '.'}]", "")
+    numbers = filled(pc.replace_substring(bare, ",", ".").cast(pa.float64()), np.nan)
+    negative = _holds(before, r"[(\-−]") | _holds(after, "-")
+    values[places[readable]] = np.where(negative[readable], -numbers, numbers)
+    return values
+
+
+def _holds(text: pa.Array, pattern: str) -> Flags:
+    return _flags(pc.match_substring_regex(text, pattern))
+
+
+def _decimal_mark(digits: pa.Array, fits: dict[str, Flags], rows: NDArray[np.intp], seen: str) -> str | None:
+    """What the column's own values prove, weighed against what the rest of the file shows."""
+    proof = {".": rows[fits["."] & ~fits[","]].sum(), ",": rows[fits[","] & ~fits["."]].sum()}
+    either = {mark: rows[fits["."] & fits[","] & _holds(digits, f"[{mark}]")].sum() for mark in ".,"}
+    if seen in proof:
+        other = "," if seen == "." else "."
+        return other if proof[other] > proof[seen] + either[seen] + either[other] / 10 else seen
+    if proof[","] > proof["."] + either["."] / 10:
+        return ","
+    return "." if proof["."] > proof[","] or not (either[","] or (seen and either["."])) else None
+
+
+def _ambiguous(name: str, example: str) -> ColumnError:
+    return ColumnError(
+        name,
+        f'column "{name}" holds numbers such as "{example}", and nothing shows whether that mark groups thousands '
+        'or starts the decimals. Set `decimal` to the decimal mark: "." or ",".',
+    )

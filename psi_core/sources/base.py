@@ -16,6 +16,12 @@ BATCH_ROWS = 131_072
 UNTYPED = b"untyped"
 """The key, in a field's metadata, of text from a format without types. Such text may be numbers."""
 
+DECIMAL = b"decimal"
+"""The key, in a text field's metadata, of the decimal mark that the user set."""
+
+SEEN_DECIMAL = b"seen decimal"
+"""The key of the decimal mark that the file's other numbers show, or of "?" where a point may group thousands."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -52,12 +58,23 @@ class Snapshot(Protocol):
         """A line that says which data this is, for the audit trail. It holds no secret and no row."""
 
 
-class Source(Protocol):
+class Origin(Protocol):
+    """Files or a database, before the rules about archives and overwritten tables."""
+
     def snapshot(self, periods: Sequence[Period] | None = None) -> Snapshot:
         """The rows of these spans of days, which are in order and do not overlap; with None, every row."""
 
     def is_ready(self, period: Period) -> bool:
         """Whether the period's data has arrived."""
+
+
+class Source(Origin, Protocol):
+    @property
+    def overwritten(self) -> bool:
+        """Whether it holds only its latest period. If so, `snapshot(periods)` gives what the archive has of them."""
+
+    def pull(self, period: Period, columns: Sequence[str], latest: bool) -> Snapshot:
+        """The snapshot of the period being judged, whose `columns` go to the archive if there is one."""
 
 
 def is_untyped(field: pa.Field) -> bool:
@@ -86,6 +103,6 @@ def memory_part(rows: pa.Table | pa.RecordBatch, undated: int = 0, days: tuple[d
     def read(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         chosen = rows.select(list(columns))
         table = chosen if isinstance(chosen, pa.Table) else pa.Table.from_batches([chosen])
-        return iter(table.to_batches(BATCH_ROWS))
+        yield from table.to_batches(BATCH_ROWS)
 
     return Part(rows.schema, rows.num_rows, read, in_memory=True, undated=undated, days=days)

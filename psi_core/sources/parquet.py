@@ -1,43 +1,93 @@
 """Parquet files: a part per row group, decoded only when it is counted."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from psi_core.engine.buffers import from_numpy
+from psi_core.errors import InputError
 from psi_core.sources.base import BATCH_ROWS, Part, match_columns
+from psi_core.sources.listing import File
+from psi_core.sources.reading import Reading
+from psi_core.sources.spans import Extent
+from psi_core.sources.times import DayReader
+
+_TEXT = (pa.string(), pa.large_string(), pa.binary())
 
 
-class ParquetSnapshot:
-    def __init__(self, path: str) -> None:
-        self.label = self._path = path
+@dataclass(frozen=True)
+class ParquetReader:
+    """It keeps no footer, since a source may hold many thousands of files."""
 
-    def columns(self) -> list[str]:
-        return [name.strip() for name in pq.read_schema(self._path).names]
+    file: File
+    reading: Reading
 
-    def parts(self, columns: Sequence[str]) -> Iterator[Part]:
-        file = pq.ParquetFile(self._path, coerce_int96_timestamp_unit="ms")
-        schema, metadata = file.schema_arrow, file.metadata
+    def names(self) -> list[str]:
+        schema = self._footer()[0]
+        # pandas stores an index that has no name, such as what filtering leaves, as a column.
+        return [name for name in schema.names if not name.startswith("__index_level_")]
+
+    def parts(self, columns: Sequence[str], chunks: Sequence[int] | None = None) -> Iterator[Part]:
+        schema, metadata = self._footer()
         actual = match_columns(schema.names, columns)
-        held = pa.schema([schema.field(spelling).with_name(name) for name, spelling in actual.items()])
-        text = {field.name for field in schema if field.type in (pa.string(), pa.large_string(), pa.binary())}
+        fields = {name: self.reading.typed(schema.field(spelling).with_name(name)) for name, spelling in actual.items()}
+        held = pa.schema(fields.values())
 
         def read(group: int, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-            spellings = [actual[name] for name in names]
-            with pq.ParquetFile(
-                self._path,
-                metadata=metadata,
-                read_dictionary=[name for name in spellings if name in text],
-                buffer_size=1 << 20,
-                pre_buffer=False,
-                coerce_int96_timestamp_unit="ms",
-            ) as reader:
+            spellings = list(dict.fromkeys(actual[name] for name in names))
+            text = [actual[name] for name in names if fields[name].type in _TEXT]
+            with self.file.opened() as stream:
+                reader = self._open(stream, metadata=metadata, read_dictionary=text)
                 for batch in reader.iter_batches(BATCH_ROWS, [group], spellings, use_threads=False):
-                    yield batch.select(spellings).rename_columns(list(names))
+                    arrays = [batch.column(actual[name]) for name in names]
+                    found = [fields[name].with_type(array.type) for name, array in zip(names, arrays, strict=True)]
+                    yield pa.RecordBatch.from_arrays(arrays, schema=pa.schema(found))
 
-        for group in range(metadata.num_row_groups):
+        for group in range(metadata.num_row_groups) if chunks is None else chunks:
             yield Part(held, metadata.row_group(group).num_rows, partial(read, group))
 
-    def fingerprint(self) -> str:
-        return self._path
+    def extents(self, column: str, times: DayReader) -> list[Extent | None]:
+        """What the statistics say of each row group's days, where they are enough."""
+        schema, metadata = self._footer()
+        kind = schema.field(column).type
+        leaves = [number for number in range(metadata.num_columns) if metadata.schema.column(number).path == column]
+        ordered = pa.types.is_temporal(kind) or (pa.types.is_integer(kind) and times.column.numbers_in_order)
+        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+        return [_extent(one.column(leaves[0]).statistics, kind, times) if ordered else None for one in groups]
+
+    def _footer(self) -> tuple[pa.Schema, pq.FileMetaData]:
+        with self.file.opened() as stream:
+            try:
+                reader = self._open(stream)
+            except pa.ArrowInvalid:
+                raise InputError(f"{self.file.label} is cut short or is not a Parquet file.") from None
+            return reader.schema_arrow, reader.metadata
+
+    def _open(self, stream: pa.NativeFile, **options: Any) -> pq.ParquetFile:
+        remote = bool(self.file.store.scheme)
+        return pq.ParquetFile(
+            stream, buffer_size=1 << 20, pre_buffer=remote, coerce_int96_timestamp_unit="ms", **options
+        )
+
+
+def _extent(statistics: pq.Statistics | None, kind: pa.DataType, times: DayReader) -> Extent | None:
+    if statistics is None or not (statistics.has_min_max and statistics.has_null_count):
+        return None
+    if statistics.physical_type not in ("INT32", "INT64"):
+        return None
+    ends = from_numpy(np.array([statistics.min_raw, statistics.max_raw], statistics.physical_type.lower()))
+    if pa.types.is_temporal(kind):
+        if ends.type.byte_width != kind.byte_width:
+            return None
+        ends = ends.view(kind)
+    elif len(str(statistics.min_raw)) != len(str(statistics.max_raw)):
+        return None
+    extent = Extent.of(times.days(ends))
+    # Between two good keys there may be a bad one, such as 20260231, which only reading them all would show.
+    one_month = pa.types.is_temporal(kind) or (extent.days and len({day.replace(day=1) for day in extent.days}) == 1)
+    return None if extent.undated else Extent(extent.days, statistics.null_count, exact=bool(one_month))

@@ -1,0 +1,107 @@
+"""A text file as numbered blocks of whole records, so that threads can share it and a period can seek to its own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from psi_core.errors import InputError
+from psi_core.sources.listing import File
+
+BLOCK_BYTES = 4 << 20
+MAX_RECORD_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Block:
+    start: int
+    data: pa.Buffer
+
+
+@dataclass
+class TextFile:
+    file: File
+    encoding: str | None
+    _places: list[tuple[int, int]] | None = None
+
+    def head(self, size: int) -> tuple[bytes, bool]:
+        """The first lines as UTF-8, and whether they are the whole file."""
+        with self._stream() as stream:
+            data = bytes(stream.read(size))
+        whole = len(data) < size
+        return data if whole else data[: last_line_end(data)], whole
+
+    def blocks(
+        self, start: int, size: int, last_end: Callable[[bytes], int], numbers: Sequence[int] | None
+    ) -> Iterator[Block]:
+        """`last_end` gives where the last whole record of some bytes ends."""
+        with self._stream() as stream:
+            if numbers is None or self._places is None:
+                found = enumerate(self._scan(stream, start, size, last_end))
+                yield from (block for number, block in found if numbers is None or number in numbers)
+                return
+            position = 0
+            for first, length in (self._places[number] for number in numbers):
+                _advance(stream, position, first)
+                yield Block(first, stream.read_buffer(length))
+                position = first + length
+
+    def line_at(self, offset: int) -> int:
+        """The number of the line that starts at this offset."""
+        with self._stream() as stream:
+            sizes = (min(BLOCK_BYTES, offset - at) for at in range(0, offset, BLOCK_BYTES))
+            return 1 + sum(data.count(b"\n") or data.count(b"\r") for data in map(stream.read, sizes))
+
+    def decode(self, data: bytes) -> str:
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            raise self.not_text() from None
+        if "\0" in text:
+            raise self.not_text()
+        return text
+
+    def not_text(self) -> InputError:
+        return InputError(
+            f"{self.file.label} is not {self.encoding or 'UTF-8'} text. "
+            "Set `encoding` to the one it was saved in, such as gbk, cp1252 or utf-16."
+        )
+
+    def _scan(self, stream: pa.NativeFile, start: int, size: int, last_end: Callable[[bytes], int]) -> Iterator[Block]:
+        _advance(stream, 0, start)
+        places, rest = [], b""
+        while data := rest + (more := stream.read(size)):
+            end = last_end(data) if len(more) == size else len(data)
+            if not end and len(data) > max(MAX_RECORD_BYTES, size):
+                raise InputError(
+                    f"{self.file.label}, line {self.line_at(start)}: the row does not end within "
+                    f"{MAX_RECORD_BYTES >> 20} MiB. Look for a quote that is never closed."
+                )
+            if end:
+                places.append((start, end))
+                yield Block(start, pa.py_buffer(data).slice(0, end))
+            start, rest = start + end, data[end:]
+        self._places = places
+
+    @contextmanager
+    def _stream(self) -> Iterator[pa.NativeFile]:
+        with self.file.opened() as stream:
+            if self.file.compression:
+                stream = pa.CompressedInputStream(stream, self.file.compression)
+            try:
+                yield pa.transcoding_input_stream(stream, self.encoding or "utf-8", "utf-8")
+            except UnicodeError:
+                raise self.not_text() from None
+
+
+def last_line_end(data: bytes, before: int | None = None) -> int:
+    return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, before) + 1
+
+
+def _advance(stream: pa.NativeFile, position: int, target: int) -> None:
+    if stream.seekable():
+        stream.seek(target)
+        return
+    while position < target and (skipped := stream.read_buffer(min(BLOCK_BYTES, target - position)).size):
+        position += skipped

@@ -1,0 +1,123 @@
+"""A connection to the user's database, which only ever reads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from psi_core.errors import InputError, PsiError
+from psi_core.secrets import Secrets
+
+_DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"}
+_DRIVERS |= {"mysql": "mysql+pymysql", "mariadb": "mariadb+pymysql"}
+_CONNECT_SECONDS = 20
+_BEGIN = {
+    "postgresql": ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", "SET LOCAL jit = off"],
+    "mysql": [
+        "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+        "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
+    ],
+    "sqlite": ["BEGIN"],
+}
+"""What makes all of a transaction's statements see the same rows, and refuses any that would write."""
+
+
+@dataclass
+class Database:
+    reference: str
+    folder: Path
+    secrets: Secrets
+    zone: ZoneInfo
+
+    @cached_property
+    def url(self) -> sa.URL:
+        try:
+            url = sa.make_url(self.secrets.resolve(self.reference))
+        except InputError:
+            raise
+        except (ArgumentError, ValueError):
+            raise InputError("`url` is not a database URL such as postgresql://user:password@host/name.") from None
+        if "@" in (url.host or ""):
+            raise InputError("the password in `url` holds an @, which must be written as %40.")
+        url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
+        if url.get_backend_name() in ("sqlite", "duckdb") and url.database not in (None, "", ":memory:"):
+            return url.set(database=str((self.folder / Path(str(url.database)).expanduser()).absolute()))
+        return url
+
+    @property
+    def dialect(self) -> str:
+        name = self.url.get_backend_name()
+        return "mysql" if name == "mariadb" else name
+
+    @property
+    def file(self) -> Path | None:
+        name = self.url.database or ""
+        return Path(name) if self.dialect in ("sqlite", "duckdb") and Path(name).is_absolute() else None
+
+    @property
+    def label(self) -> str:
+        url = self.url
+        port = f":{url.port}" if url.port else ""
+        return str(self.file or f"{url.get_backend_name()}://{url.host or ''}{port}/{url.database or ''}")
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """One read-only transaction, which is never committed."""
+        if self.file and not self.file.is_file():
+            raise InputError(f"there is no database file {self.file}.")
+        try:
+            connection = self._engine.connect()
+        except SQLAlchemyError as error:
+            raise PsiError(f"cannot connect to {self.label}: {self.reason(error)}") from None
+        try:
+            with connection:
+                self._begin(connection)
+                yield connection
+        except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error) as error:
+            raise self._failure(error) from None
+
+    def reason(self, error: Exception) -> str:
+        cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+        text = str(cause.args[1]) if len(cause.args) == 2 and isinstance(cause.args[0], int) else str(cause)
+        return self.secrets.scrub((text.strip() or type(cause).__name__).splitlines()[0].rstrip(".")) + "."
+
+    def _failure(self, error: Exception) -> PsiError:
+        cause = getattr(error, "orig", None) or error
+        text = self.reason(error)
+        # MySQL and SQLite call a wrong name an operational error.
+        wrong_name = any(words in text.lower() for words in ("no such", "unknown column", "syntax", "read only"))
+        names = {kind.__name__ for kind in type(cause).__mro__}
+        if wrong_name or names & {"ProgrammingError", "DataError", "ReadOnlySqlTransaction", "InvalidRequestError"}:
+            return InputError(f"{self.label} refused the query: {text}")
+        return PsiError(f"the read from {self.label} failed: {text}")
+
+    def _begin(self, connection: sa.Connection) -> None:
+        for statement in _BEGIN.get(self.dialect, ()):
+            connection.exec_driver_sql(statement)
+        # With the monitor's zone, a query's :start and :end mean its midnights.
+        if self.dialect == "postgresql":
+            connection.execute(sa.select(sa.func.set_config("TimeZone", self.zone.key, True)))
+        elif self.dialect == "duckdb":
+            connection.execute(sa.text("SET TimeZone = :zone"), {"zone": self.zone.key})
+
+    @cached_property
+    def _engine(self) -> sa.Engine:
+        url, arguments = self.url, dict[str, Any]()
+        if self.file and self.dialect == "sqlite":
+            url = url.set(database=f"file:{quote(str(self.file))}").update_query_dict({"mode": "ro", "uri": "true"})
+            arguments = {"check_same_thread": False}
+        elif self.file:
+            arguments = {"read_only": True}
+        elif url.drivername.endswith(("psycopg", "pymysql")) and "connect_timeout" not in url.query:
+            arguments = {"connect_timeout": _CONNECT_SECONDS}
+        try:
+            return sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments)
+        except (ImportError, ArgumentError) as error:
+            raise InputError(f"no driver for {url.drivername} is installed: {self.reason(error)}") from None

@@ -1,0 +1,109 @@
+"""Dates written as text, and the proof of whether day or month comes first."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime
+from functools import lru_cache
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    spelling: number for number, name in enumerate(_MONTHS.split(), 1) for spelling in (name, name[:3], name[:4])
+}
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
+_NAME, _GAP = r"(?P<m>[a-z]{3,9})\.?", r"[-/. ]*"
+_DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?P<y>\d{4})"
+_PLAIN = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_YEAR} ?[-/.年] ?(?P<m>\d\d?) ?[-/.月] ?(?P<d>\d\d?) ?[日.]?",
+        rf"{_YEAR}(?P<m>\d\d)(?:(?P<d>\d\d)(?:[t_ ]?\d{{4}}(?:\d\d)?)?)?(?:\.0+)?",
+        rf"{_YEAR}[-/.m年](?P<m>\d\d?)月?",
+        rf"(?P<m>\d\d?)[-/]{_YEAR}",
+        rf"{_DAY}{_GAP}{_NAME},?{_GAP}(?P<y>\d{{4}}|\d\d)",
+        rf"{_NAME}{_GAP}{_DAY}[-/, ]+{_YEAR}",
+        rf"{_NAME},?{_GAP}{_YEAR}",
+        rf"{_YEAR}{_GAP}{_NAME}(?:{_GAP}{_DAY})?",
+        rf"{_YEAR}[- ]?q(?P<q>[1-4])",
+        rf"q(?P<q>[1-4])[- ]?{_YEAR}",
+    )
+]
+_THREE_NUMBERS = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_ORDERS = ("mdy", "dmy", "ymd")
+_CLEAR_LEAD = 3
+"""How many more dates an order must read than the next for the rest of the data to be left unread."""
+
+Dated = tuple[date, int]
+"""A first day, and how many months the text stands for: 0 if it names a day."""
+
+
+def needs_order(text: str) -> bool:
+    return _THREE_NUMBERS.fullmatch(text) is not None
+
+
+@lru_cache(maxsize=50_000)
+def read_plain(text: str) -> Dated | None:
+    """A date that can be read in only one way."""
+    text = _WEEKDAY.sub("", text.lower())
+    for pattern in _PLAIN:
+        if match := pattern.fullmatch(text):
+            parts = match.groupdict()
+            month = 3 * int(parts["q"]) - 2 if "q" in parts else _MONTH_NUMBERS.get(parts["m"], parts["m"])
+            day = _date(parts["y"], month, parts.get("d") or 1)
+            return (day, 0 if parts.get("d") else 3 if "q" in parts else 1) if day else None
+    return None
+
+
+def read_ordered(text: str, order: str) -> date | None:
+    match = _THREE_NUMBERS.fullmatch(text)
+    assert match
+    parts = dict(zip(order, match.group(1, 3, 4), strict=True))
+    return _date(parts["y"], parts["m"], parts["d"]) if len(parts["y"]) > 1 else None
+
+
+@lru_cache(maxsize=50_000)
+def read_formatted(text: str, pattern: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, pattern)  # noqa: DTZ007 (without a zone, it is in the monitor's)
+    except ValueError:
+        return None
+
+
+def _date(year: str, month: str | int, day: str | int) -> date | None:
+    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+    try:
+        return date(century + int(year), int(month), int(day))
+    except ValueError:
+        return None
+
+
+def prove_order(batches: Iterable[Iterable[str]]) -> str | None:
+    """The order of day, month and year that these dates show, or None if they leave it open or contradict it."""
+    readings: dict[str, dict[str, date]] = {order: {} for order in _ORDERS}
+    seen: set[str] = set()
+    for batch in batches:
+        for text in set(filter(needs_order, batch)) - seen:
+            seen.add(text)
+            for order, read in readings.items():
+                if day := read_ordered(text, order):
+                    read[text] = day
+        first, second, *_ = ranked = _ranked(readings)
+        if len(readings[first]) >= len(readings[second]) + _CLEAR_LEAD:
+            break
+    if not seen:
+        return None
+    best = readings[ranked[0]]
+    rivals = [order for order in ranked[1:] if _is_rival(readings[order], best)]
+    if {ranked[0], *rivals} == {"mdy", "dmy"} and readings["dmy"].keys() == seen and all("." in one for one in seen):
+        return "dmy"  # Nobody writes the month first with dots.
+    return None if rivals else ranked[0]
+
+
+def _ranked(readings: dict[str, dict[str, date]]) -> list[str]:
+    """The orders by how many dates they read. Year first is rare, and is dropped where it scatters the dates."""
+    reach = {order: max(read.values()) - min(read.values()) for order, read in readings.items() if read}
+    scattered = "ymd" in reach and "dmy" in reach and reach["ymd"] > 4 * reach["dmy"]
+    return sorted(_ORDERS[:2] if scattered else _ORDERS, key=lambda order: -len(readings[order]))
+
+
+def _is_rival(other: dict[str, date], best: dict[str, date]) -> bool:
+    return other != best and 4 * len(other.keys() - best.keys()) >= len(best.keys() - other.keys())

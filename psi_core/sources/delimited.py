@@ -1,0 +1,147 @@
+"""CSV files. Every column comes out as text, and the engine decides which are numbers."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from psi_core.engine.buffers import filled, from_numpy, from_texts
+from psi_core.engine.text_numbers import decimal_shown
+from psi_core.engine.threads import run_in_order
+from psi_core.errors import InputError
+from psi_core.sources.base import Part, match_columns, memory_part
+from psi_core.sources.blocks import BLOCK_BYTES, Block, TextFile, last_line_end
+from psi_core.sources.layout import sniff
+from psi_core.sources.listing import File
+from psi_core.sources.reading import Reading
+
+_HEAD_BYTES = 1 << 16
+_HEAD_LINES = 30
+_BOM = b"\xef\xbb\xbf"
+_QUOTE = ord('"')
+_BYTES_PER_COLUMN = 1 << 14
+"""A wide file's blocks are larger, or they would hold too few rows to be worth counting."""
+
+
+class CsvReader:
+    def __init__(self, file: File, reading: Reading) -> None:
+        self._text, self._reading, self._label = TextFile(file, reading.encoding), reading, file.label
+        head = self._head()
+        lines = head.removeprefix(_BOM).splitlines(keepends=True)
+        layout = sniff([self._text.decode(line) for line in lines], reading, file.label)
+        self._names, self._separator = layout.names, layout.separator
+        self._start = len(_BOM) * head.startswith(_BOM) + sum(map(len, lines[: layout.lines]))
+        cells = [cell for row in layout.sample for cell in row]
+        self._decimal = decimal_shown(from_texts(cells)) or ("?" if self._separator == ";" else None)
+
+    def names(self) -> list[str]:
+        return [name for name in self._names if name.strip()]
+
+    def parts(self, columns: Sequence[str], chunks: Sequence[int] | None = None) -> Iterator[Part]:
+        if not self._names:
+            return
+        actual = match_columns(self._names, columns)
+        places = {name: str(place) for place, name in enumerate(self._names)}
+        schema = pa.schema(self._reading.untyped(name, self._decimal) for name in actual)
+        size = max(BLOCK_BYTES, _BYTES_PER_COLUMN * len(self._names))
+        blocks = self._text.blocks(self._start, size, self._last_record_end, chunks)
+        wanted = [places[spelling] for spelling in actual.values()]
+        yield from run_in_order(partial(self._part, block, wanted, schema) for block in blocks)
+
+    def _head(self) -> bytes:
+        head, whole = self._text.head(_HEAD_BYTES)
+        needed = _HEAD_LINES + (self._reading.header_row or 0)
+        return head if whole or head.count(b"\n") > needed else self._text.head(BLOCK_BYTES)[0]
+
+    @cached_property
+    def _places(self) -> list[str]:
+        return [str(place) for place in range(len(self._names))]
+
+    def _part(self, block: Block, wanted: list[str], schema: pa.Schema) -> Part:
+        table = self._parse(block, list(dict.fromkeys(wanted)) or ["0"])
+        if _empty_rows(table).any():
+            table = self._without_empty_rows(self._parse(block, self._places))
+        if not wanted:
+            return memory_part(table.select([]))
+        return memory_part(pa.Table.from_arrays([table.column(place) for place in wanted], schema=schema))
+
+    def _without_empty_rows(self, table: pa.Table) -> pa.Table:
+        empty = _empty_rows(table)
+        if len(self._names) <= 2:
+            # In so narrow a file these are missing values, unless nothing follows them.
+            empty = np.logical_and.accumulate(empty[::-1])[::-1]
+        return table.filter(from_numpy(~empty))
+
+    def _parse(self, block: Block, places: list[str]) -> pa.Table:
+        ragged: list[csv.InvalidRow] = []
+
+        def judge(row: csv.InvalidRow) -> str:
+            if not row.text.strip(f"{self._separator} \t\x1a"):
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        self._check_text(block)
+        try:
+            return csv.read_csv(
+                block.data,
+                csv.ReadOptions(use_threads=False, column_names=self._places, block_size=block.data.size + 1),
+                csv.ParseOptions(
+                    delimiter=self._separator, ignore_empty_lines=len(self._names) > 1, invalid_row_handler=judge
+                ),
+                csv.ConvertOptions(check_utf8=False, default_column_type=pa.string(), include_columns=places),
+            )
+        except pa.ArrowInvalid as error:
+            raise self._ragged(block, ragged[0]) if ragged else InputError(f"{self._label}: {error}") from None
+
+    def _check_text(self, block: Block) -> None:
+        codes = np.frombuffer(block.data, np.uint8)
+        if codes.max() > 127:
+            self._text.decode(block.data.to_pybytes())
+        if len(quotes := self._quotes(block.data)) % 2:
+            raise InputError(f"{self._line(block, int(quotes[-1]))}: a quote is never closed. Is the file cut short?")
+
+    def _ragged(self, block: Block, row: csv.InvalidRow) -> InputError:
+        data, text = b"\n" + block.data.to_pybytes() + b"\n", row.text.encode()
+        offset = max(0, *(data.find(b"\n" + text + ending) for ending in (b"\n", b"\r")))
+        fields = f"{row.actual_columns} field{'s' * (row.actual_columns != 1)}"
+        return InputError(
+            f"{self._line(block, offset)}: the row has {fields}, but the header has {row.expected_columns}. "
+            "Mend or remove the row, or set `separator` or `header_row` if the header was misread."
+        )
+
+    def _line(self, block: Block, offset: int) -> str:
+        return f"{self._label}, line {self._text.line_at(block.start + offset)}"
+
+    def _last_record_end(self, data: bytes) -> int:
+        end = last_line_end(data)
+        quotes = self._quotes(data) if b'"' in data else np.empty(0, np.intp)
+        while (before := int(quotes.searchsorted(end))) % 2:
+            end = last_line_end(data, int(quotes[before - 1]))
+        return end
+
+    def _quotes(self, data: bytes | pa.Buffer) -> "np.typing.NDArray[np.intp]":
+        """Where quoted fields open and close. A quote inside a field that is not quoted, as in 5" disk, is text."""
+        codes = np.frombuffer(data, np.uint8)
+        quotes = np.flatnonzero(codes == _QUOTE)
+        may_open = np.isin(codes[quotes - 1], (ord(self._separator), *b"\r\n")) | (quotes == 0)
+        doubled = np.diff(quotes, prepend=-2) == 1
+        if (may_open | doubled)[::2].all():
+            return quotes
+        kept: list[int] = []
+        for quote, opens in zip(quotes.tolist(), may_open.tolist(), strict=True):
+            if len(kept) % 2 or opens or (kept and kept[-1] == quote - 1):
+                kept.append(quote)
+        return np.array(kept, np.intp)
+
+
+def _empty_rows(table: pa.Table) -> "np.typing.NDArray[np.bool_]":
+    empty = np.ones(table.num_rows, bool)
+    for column in table.itercolumns():
+        if not empty.any():
+            break
+        empty &= filled(pc.binary_length(pa.concat_arrays(column.chunks)), 0) == 0
+    return empty

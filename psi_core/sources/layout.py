@@ -1,0 +1,102 @@
+"""Where the table is in a CSV file or a sheet: its separator and its header."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from psi_core.errors import InputError
+from psi_core.sources.reading import Reading
+
+Row = Sequence[str]
+
+SAMPLE_ROWS = 200
+_SEPARATORS = "\t;|,\x01"
+_NO_SEPARATOR = "\x1f"
+_NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: list[str]
+    """A name for each field of a row. It is empty where the header has none."""
+    lines: int
+    """How many lines come before the first row of data."""
+    sample: list[Row]
+
+
+def filled_cells(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def find_header(rows: Sequence[Row], reading: Reading) -> int:
+    """The first row that is not empty or a title."""
+    if reading.header_row:
+        return reading.header_row - 1
+    fills = [filled_cells(row) for row in rows]
+    reaches = [max(at for at, cell in enumerate(row, 1) if cell.strip()) for row in rows if filled_cells(row)]
+    usual = sorted(filter(None, fills))[len(reaches) * 3 // 4] if reaches else 0
+    for number, (row, fill) in enumerate(zip(rows, fills, strict=True)):
+        lacks_only_index = fill and fill == len(row) - 1 and not row[0]
+        set_apart = fill < usual and 0 in fills[number + 1 : number + 4] and usual in fills[number + 2 :]
+        if lacks_only_index or (2 * fill > usual and not set_apart):
+            return number
+    return 0
+
+
+def is_data(header: Row) -> bool:
+    """Whether a would-be header is a row of numbers, other than pandas' default names."""
+    names = [cell.strip() for cell in header if cell.strip()]
+    numbers = sum(1 for name in names if _NUMBER.fullmatch(name))
+    return 2 * numbers >= len(names) > 0 and names != [str(number) for number in range(len(names))]
+
+
+def check_header(header: Row, reading: Reading, label: str) -> None:
+    if is_data(header) and not reading.header_row:
+        raise InputError(
+            f"{label} seems to have no header: its first row holds numbers. Add a row of column names, "
+            "or set `header_row` to the row that holds them."
+        )
+
+
+def sniff(lines: Sequence[str], reading: Reading, label: str) -> Layout:
+    """The layout under which most rows are as wide as the header. csv.Sniffer is misled by titles and by 1,5."""
+    present = [one for one in _SEPARATORS if any(one in line for line in lines[:SAMPLE_ROWS])]
+    layouts = [_layout(lines, one, reading) for one in reading.separator or present]
+    tables = [one for one in layouts if len(one.names) > 1]
+    best = max(tables, key=_merit, default=None)
+    single = _layout(lines, reading.separator or _NO_SEPARATOR, reading)
+    if best is None or (is_data(best.names) and single.lines < best.lines and len(best.names) == 2):
+        best = single
+    if reading.header_row and not best.names and lines:
+        raise InputError(f"{label} has no column names in row {reading.header_row}, which `header_row` names.")
+    check_header(best.names, reading, label)
+    return best
+
+
+def _merit(layout: Layout) -> tuple[bool, float, int]:
+    fitting = sum(len(row) == len(layout.names) for row in layout.sample)
+    return not is_data(layout.names), round((fitting + 1) / (len(layout.sample) + 1), 1), -layout.lines
+
+
+def _layout(lines: Sequence[str], separator: str, reading: Reading) -> Layout:
+    reader = csv.reader(lines, delimiter=separator)
+    rows, ends = [], []
+    with suppress(csv.Error):
+        for row in islice(reader, SAMPLE_ROWS + (reading.header_row or 0)):
+            rows.append(row)
+            ends.append(reader.line_num)
+    header = find_header(rows, reading)
+    if header >= len(rows):
+        return Layout(separator, [], len(lines), [])
+    names = rows[header]
+    sample: list[Row] = [row for row in rows[header + 1 :] if filled_cells(row)]
+    # Some programs end every row with a separator, or only the header.
+    width = Counter(map(len, sample)).most_common(1)[0][0] if sample else len(names)
+    if not any(filled_cells(row[min(width, len(names)) :]) for row in (names, *sample)):
+        names = [*names, *[""] * width][:width]
+    return Layout(separator, names, ends[header], sample)

@@ -1,0 +1,42 @@
+"""What the reader of a file format is given, and what it offers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import pyarrow as pa
+
+from psi_core.sources.base import DECIMAL, SEEN_DECIMAL, UNTYPED, Part, match_columns, memory_part
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`ReadingSettings` without pydantic, which `psi compare` has no time to import."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+
+    def typed(self, field: pa.Field) -> pa.Field:
+        """A field of a format with types, whose text may still be numbers."""
+        return field.with_metadata({**(field.metadata or {}), DECIMAL: self.decimal}) if self.decimal else field
+
+    def untyped(self, name: str, seen_decimal: str | None = None) -> pa.Field:
+        return self.typed(pa.field(name, pa.string(), metadata={UNTYPED: "", SEEN_DECIMAL: seen_decimal or ""}))
+
+
+class Reader(Protocol):
+    """One version of one file, as numbered chunks."""
+
+    def names(self) -> list[str]: ...
+
+    def parts(self, columns: Sequence[str], chunks: Sequence[int] | None = None) -> Iterator[Part]:
+        """A part for each of these chunks, which an earlier full read has numbered; with None, for every chunk."""
+
+
+def chosen_part(table: pa.Table, columns: Sequence[str]) -> Part:
+    """The columns that a table holds, under the names they were asked for by."""
+    actual = match_columns(table.column_names, columns)
+    return memory_part(table.select(list(actual.values())).rename_columns(list(actual)) if actual else table.select([]))

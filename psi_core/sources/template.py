@@ -1,0 +1,38 @@
+"""Paths that hold the period, such as scored_{start:%Y%m%d}.csv."""
+
+import re
+from datetime import timedelta
+
+from psi_core.errors import InputError
+from psi_core.periods import Period
+
+_FIELD = re.compile(r"(?<!\$)\{(\w*)(?::([^{}]*))?\}")
+_NAMES = ("start", "end", "last", "day")
+
+
+def fields(template: str) -> set[str]:
+    return {match[1] for match in _FIELD.finditer(template)}
+
+
+def check_fields(template: str) -> None:
+    if unknown := fields(template) - set(_NAMES):
+        raise InputError(f"a path can hold {{start}}, {{end}}, {{last}} and {{day}}, but not {{{min(unknown)}}}.")
+
+
+def each_day(span: Period) -> list[Period]:
+    return [Period(span.start + timedelta(at), span.start + timedelta(at + 1)) for at in range(span.days)]
+
+
+def render(template: str, period: Period) -> str:
+    """With {day}, the period is a single day."""
+    days = {"start": period.start, "end": period.end, "last": period.end - timedelta(1), "day": period.start}
+    return _FIELD.sub(lambda match: format(days[match[1]], match[2] or ""), template)
+
+
+def any_period(template: str) -> str:
+    """A glob for the paths of all periods."""
+    return re.sub(r"\*\0[\0*]*|\0[\0*]*", "*", _FIELD.sub(lambda match: "/".join("\0" * _depth(match)), template))
+
+
+def _depth(match: re.Match[str]) -> int:
+    return 1 + (match[2] or "").count("/")
