@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PORT ?= 8080
 BIN := .venv/bin
 
 .PHONY: setup test lint demo airflow bench pins
@@ -11,6 +12,12 @@ setup: .venv/.installed
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements/dev.txt
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
 	touch $@
+
+demo: setup
+	$(BIN)/python -m psi_airflow.demo
+
+airflow: setup
+	$(BIN)/python -m psi_airflow.demo --serve --port $(PORT)
 
 test: setup
 	$(BIN)/pytest -q -n 2

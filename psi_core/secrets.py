@@ -41,7 +41,7 @@ class Secrets:
     def resolve(self, reference: str) -> str:
         url = expand_variables(reference)
         if url.startswith(CONNECTION):
-            url = self.connection(url.removeprefix(CONNECTION))
+            url = re.sub("^postgres://", "postgresql://", self.connection(url.removeprefix(CONNECTION)))
         passwords = _PASSWORD.findall(url)
         for secret in {url, *passwords, *map(unquote, passwords)} - self._known:
             self._known.add(secret)

@@ -47,6 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
+    run_app(app, arguments)
+
+
+def run_app(app: typer.Typer, arguments: Sequence[str]) -> None:
     try:
         app(arguments, prog_name="psi")
     except PsiError as error:

@@ -14,7 +14,8 @@ from psi_core.config.baseline import DEVELOPMENT_KEYS, BaselineSettings
 from psi_core.config.document import Document
 from psi_core.config.method import MethodOptions
 from psi_core.config.notify import NotifySettings
-from psi_core.config.quality import QualitySettings, Wait
+from psi_core.config.quality import QualitySettings
+from psi_core.config.running import AirflowSettings, Wait
 from psi_core.config.source import SourceSettings
 from psi_core.errors import did_you_mean
 from psi_core.periods import Calendar, Period, Schedule
@@ -26,7 +27,16 @@ class PeriodSettings(MethodOptions):
 
     source: SourceSettings
     baseline: BaselineSettings
+    engine: str | None = None
+    """Short for `source.engine`."""
     quality: QualitySettings = QualitySettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _engine_of_source(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("engine") and isinstance(data.get("source"), dict):
+            return data | {"source": {"engine": data["engine"]} | data["source"]}
+        return data
 
 
 class Change(Block):
@@ -45,6 +55,9 @@ class MonitorFile(NotifySettings, PeriodSettings):
     timezone: str = "UTC"
     description: str = ""
     wait: Wait = Wait()
+    airflow: AirflowSettings = AirflowSettings()
+    report: str | None = None
+    """Where each run writes its report: an .html or .xlsx path, relative to this file, that may hold {start}."""
     changes: tuple[Change, ...] = ()
 
     @field_validator("timezone")
@@ -55,6 +68,16 @@ class MonitorFile(NotifySettings, PeriodSettings):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             hint = did_you_mean(name, available_timezones())
             raise ValueError(f'"{name}" is not a time zone such as Europe/London.{hint}') from None
+
+    @field_validator("report")
+    @classmethod
+    def _report_path(cls, path: str | None) -> str | None:
+        try:
+            if path is None or path.format(start=date.min, end=date.min).lower().endswith((".html", ".xlsx")):
+                return path
+        except (LookupError, ValueError, AttributeError):
+            pass
+        raise ValueError("expected a path such as reports/{start}.html or reports/{start:%Y%m}.xlsx")
 
     @model_validator(mode="after")
     def _distinct_dates(self) -> Self:

@@ -1,37 +1,9 @@
-"""The `quality:` and `wait:` blocks."""
+"""The `quality:` block."""
 
-import re
-from datetime import timedelta
-from typing import Annotated, Any
-
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from psi_core.config.base import Block
 from psi_core.stats.results import Severity
-
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-
-
-def parse_duration(value: Any) -> timedelta:
-    if isinstance(value, timedelta):
-        return value
-    if value in (0, "0"):
-        return timedelta()
-    if not (match := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])", str(value))):
-        raise ValueError(f"expected a duration such as 30m, 6h or 2d, not {value!r}")
-    return timedelta(**{_UNITS[match[2]]: float(match[1])})
-
-
-Duration = Annotated[timedelta, BeforeValidator(parse_duration, json_schema_input_type=str)]
-
-
-class Wait(Block):
-    delay: Duration = timedelta()
-    """How long after a period's end to leave for late rows."""
-    timeout: Duration = timedelta(hours=12)
-    """How long after that to wait for data. The period is then judged on whatever there is."""
-    poll: Duration = timedelta(minutes=10)
-    """How often to look."""
 
 
 class Expectation(Block):

@@ -10,7 +10,7 @@ from psi_core.errors import ColumnError, InputError
 from psi_core.periods import Period
 from psi_core.pipeline.runtime import Runtime
 from psi_core.pipeline.scorecard_table import read_table
-from psi_core.pipeline.timing import rolling_window
+from psi_core.pipeline.timing import is_ready, rolling_window
 from psi_core.sources.base import Snapshot
 from psi_core.sources.opening import open_path
 from psi_core.stats.baseline import Baseline, BaselineKind
@@ -42,12 +42,14 @@ def development_baseline(
 def rolling_baseline(
     runtime: Runtime, monitor: Monitor, period: Period, development: StoredBaseline, refit: str | None = None
 ) -> StoredBaseline | None:
-    """None if there is to be no rolling baseline, or its window has no rows."""
+    """None if there is to be no rolling baseline, or its window has no rows, or rows may still be on their way."""
     era, recipe = monitor.era(period), rolling_recipe(monitor, period, development)
     if recipe is None:
         return None
     if refit is None and (stored := find(runtime, recipe)):
         return stored
+    if not is_ready(runtime, monitor, rolling_window(monitor, period)[-1]):
+        return None
     snapshot = runtime.source(monitor, era.settings.source).snapshot(recipe.spans)
     with pointing_at_line(monitor):
         fitted = fit_rolling(snapshot, era.method, development.baseline)

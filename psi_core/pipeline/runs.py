@@ -11,10 +11,21 @@ from psi_core.pipeline.steps import Evaluation, run_period
 def run(runtime: Runtime, monitor: Monitor, period: Period, *, started_by: str, notify: bool) -> Evaluation:
     """Judges a period and fills the outbox. A failure raises a pipeline alert, and goes on to the caller."""
     try:
-        return run_period(runtime, monitor, period, run=started_by, notify=notify)
+        evaluation = run_period(runtime, monitor, period, run=started_by, notify=notify)
+        write_report(runtime, monitor, period)
+        return evaluation
     except Exception as error:
         hooks.after_failure(runtime, monitor, period, cause_of(error), notify=notify)
         raise
+
+
+def write_report(runtime: Runtime, monitor: Monitor, period: Period) -> None:
+    if monitor.settings.report:
+        from psi_core.reports import writing
+
+        path = monitor.folder / monitor.settings.report.format(start=period.start, end=period.end)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        writing.write_report(runtime.store, monitor.name, period.start, path, monitor.settings.language)
 
 
 def finish(runtime: Runtime, monitor: Monitor) -> int:

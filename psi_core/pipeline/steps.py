@@ -1,4 +1,4 @@
-"""One period, step by step: wait, pull, check quality, evaluate."""
+"""One period, step by step: pull, check quality, evaluate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from psi_core.engine.local import needed_columns
 from psi_core.periods import Period
 from psi_core.pipeline.baselines import baselines_for, pointing_at_line
 from psi_core.pipeline.runtime import Runtime
-from psi_core.pipeline.timing import known, waiting_span
+from psi_core.pipeline.timing import known
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.judge import Pairing, judge
 from psi_core.stats.results import Finding, Verdict
@@ -53,15 +53,6 @@ class Evaluation:
     @property
     def summary(self) -> str:
         return f"{self.revision.rows:,} rows, {self.what_happened}"
-
-
-def is_ready(runtime: Runtime, monitor: Monitor, period: Period) -> bool:
-    """Whether to stop waiting. The deadline follows the period, not the run, so a backfill never waits."""
-    earliest, deadline = waiting_span(monitor, period)
-    now = runtime.clock()
-    if now < earliest:
-        return False
-    return now >= deadline or runtime.source(monitor, monitor.era(period).settings.source).is_ready(period)
 
 
 def pull(runtime: Runtime, monitor: Monitor, period: Period) -> Pull:
@@ -154,5 +145,5 @@ def _revision(
 
 def _judging_settings(era: Era) -> dict[str, Any]:
     """The source and the baselines are left out: the profile and the versions stand for them."""
-    settings = era.settings.model_dump(mode="json", exclude_defaults=True, exclude={"source", "baseline"})
+    settings = era.settings.model_dump(mode="json", exclude_defaults=True, exclude={"source", "engine", "baseline"})
     return settings | {"alert_on": era.settings.baseline.alert_on.value}

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from psi_core.config.monitor import Monitor
 from psi_core.errors import InputError
 from psi_core.periods import Calendar, Period
+from psi_core.pipeline.runtime import Runtime
 from psi_core.store.monitors import KnownMonitor
 
 
@@ -33,11 +34,22 @@ def periods_between(monitor: Monitor, first: date, last: date) -> list[Period]:
     return monitor.calendar.covering(Period(first, last + timedelta(days=1)))
 
 
-def waiting_span(monitor: Monitor, period: Period) -> tuple[datetime, datetime]:
-    """When a run may start to look for the period's data, and when it stops waiting for it."""
-    wait = monitor.settings.wait
-    earliest = monitor.calendar.midnight(period.end) + wait.delay
-    return earliest, earliest + wait.timeout
+def is_ready(runtime: Runtime, monitor: Monitor, period: Period) -> bool:
+    """Whether to stop waiting for a period's data. The deadline follows the period, so a backfill never waits."""
+    wait, waited = monitor.settings.wait, runtime.clock() - monitor.calendar.midnight(period.end)
+    if waited < wait.delay:
+        return False
+    return waited >= wait.delay + wait.timeout or runtime.source(monitor, monitor.era(period).settings.source).is_ready(
+        period
+    )
+
+
+def first_period_after_refresh(monitor: Monitor, moment: datetime) -> Period:
+    """The first period to use the rolling baseline of the latest refresh date at `moment`."""
+    calendar = monitor.calendar
+    day = calendar.day(moment)
+    refresh_date = (refresh_calendar(monitor, Period(day, day)) or calendar).holding(day).start
+    return calendar.shift(calendar.holding(refresh_date - timedelta(days=1)), 1)
 
 
 def refresh_calendar(monitor: Monitor, period: Period) -> Calendar | None:

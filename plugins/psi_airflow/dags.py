@@ -1,0 +1,154 @@
+"""The DAGs of a folder of monitor files. Building them reads those files and nothing else."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import DAG, BaseOperator, Context, CronDataIntervalTimetable, Param, get_parsing_context
+from airflow.sdk.exceptions import AirflowFailException
+
+from psi_airflow import tasks
+from psi_airflow.operators import Job, PsiSensor, PsiStep
+from psi_core.config.loading import load_folder, monitors_folder
+from psi_core.config.monitor import Monitor
+from psi_core.errors import InputError
+from psi_core.periods import Schedule
+
+_CRON = {
+    Schedule.DAILY: "0 0 * * *",
+    Schedule.WEEKLY: "0 0 * * 1",
+    Schedule.MONTHLY: "0 0 1 * *",
+    Schedule.QUARTERLY: "0 0 1 1,4,7,10 *",
+}
+
+_FAR_BACK = datetime(1990, 1, 1, tzinfo=UTC)
+"""A run dated before a DAG's start succeeds without running a task."""
+
+_MONITOR_NOTES = """Measures PSI and missing rates for each {schedule} period, in {timezone}.
+
+**Trigger** judges the last complete period, or the one that holds the `period` you give.
+
+**Backfill** judges each period that *starts* in the range, so begin the range on or before the first period's first
+day. It writes results and alerts, and sends no message unless `notify` is yes.
+"""
+
+
+def build_dags(folder: str | PathLike[str] | None = None) -> dict[str, DAG]:
+    """The DAGs by id, for a DAG file's `globals()`. The default folder is PSI_MONITORS."""
+    wanted = get_parsing_context().dag_id  # Set when a task starts, which needs its own DAG alone.
+    builders: dict[str, Callable[[str], DAG]] = {}
+    for path, loaded in load_folder(Path(folder) if folder else monitors_folder()).items():
+        if isinstance(loaded, InputError):
+            builders[f"psi_{re.sub(r'[^A-Za-z0-9_.-]', '_', path.stem)}.broken"] = partial(_broken_dag, loaded)
+        else:
+            builders[f"psi_{loaded.name}"] = partial(_monitor_dag, loaded)
+            builders[f"psi_{loaded.name}_baseline"] = partial(_baseline_dag, loaded)
+    return {dag_id: build(dag_id) for dag_id, build in builders.items() if wanted in (None, dag_id)}
+
+
+def _monitor_dag(monitor: Monitor, dag_id: str) -> DAG:
+    settings = monitor.settings
+    dag = _dag(
+        monitor,
+        dag_id,
+        settings.schedule,
+        description=settings.description or f"PSI and missing rates, {settings.schedule}",
+        doc_md=_MONITOR_NOTES.format(schedule=settings.schedule, timezone=settings.timezone),
+        params={
+            "period": Param(
+                None,
+                type=["null", "string"],
+                format="date",
+                description="Any day of the period. Empty: the last complete one. A backfill ignores it.",
+            ),
+            "notify": Param(
+                "auto", enum=["auto", "yes", "no"], description="Send messages? auto: yes, except in a backfill."
+            ),
+        },
+    )
+    watched = {"on_failure_callback": partial(tasks.raise_pipeline_alert, monitor)}
+    last = _sensor(dag, monitor, tasks.wait_for_snapshot, **watched)
+    for function in (tasks.pull_snapshot, tasks.check_quality, tasks.evaluate):
+        last = _step(dag, monitor, function, last, **watched)
+    _step(dag, monitor, tasks.notify, last)
+    _step(dag, monitor, tasks.update_asset, last, outlets=[tasks.results_asset(monitor.name)])
+    if settings.report:
+        _step(dag, monitor, tasks.write_report, last, **watched)
+    return dag
+
+
+def _baseline_dag(monitor: Monitor, dag_id: str) -> DAG:
+    """It raises no alert when it fails: the period's own run makes the version that it needs, or alerts."""
+    refreshes = [era.settings.baseline.refresh for era in monitor.eras]
+    schedules = {refresh.every or monitor.settings.schedule for refresh in refreshes if refresh}
+    schedule = next((one for one in Schedule if one in schedules), None)
+    dag = _dag(monitor, dag_id, schedule, description=f"Recomputes the bin edges of {monitor.name}'s rolling baseline")
+    _step(dag, monitor, tasks.refresh_baseline, _sensor(dag, monitor, tasks.wait_for_window))
+    return dag
+
+
+def _dag(monitor: Monitor, dag_id: str, schedule: Schedule | None, **options: Any) -> DAG:
+    airflow = monitor.settings.airflow
+    placed = {key: value for key, value in {"queue": airflow.queue, "pool": airflow.pool}.items() if value}
+    return DAG(
+        dag_id,
+        schedule=schedule and CronDataIntervalTimetable(_CRON[schedule], monitor.settings.timezone),
+        start_date=_FAR_BACK.astimezone(monitor.calendar.zone),
+        catchup=False,
+        tags={"psi", *airflow.tags},
+        default_args={
+            "owner": airflow.owner,
+            "retries": airflow.retries,
+            "retry_delay": airflow.retry_delay,
+            "execution_timeout": airflow.task_timeout,
+            **placed,
+        },
+        **options,
+    )
+
+
+def _sensor(dag: DAG, monitor: Monitor, function: Callable[[Job], bool], **options: Any) -> BaseOperator:
+    wait = monitor.settings.wait
+    # The function gives up by itself, so that missing data is a no_data alert. This timeout is a backstop.
+    timeout = 2 * (wait.delay + wait.timeout + wait.poll) + monitor.settings.airflow.task_timeout
+    options |= {"mode": "reschedule", "poke_interval": wait.poll, "timeout": timeout}
+    return PsiSensor(dag=dag, task_id=function.__name__, function=function, monitor=monitor, **options)
+
+
+def _step(
+    dag: DAG, monitor: Monitor, function: Callable[[Job], Any], after: BaseOperator, **options: Any
+) -> BaseOperator:
+    step = PsiStep(dag=dag, task_id=function.__name__, function=function, monitor=monitor, **options)
+    step.set_upstream(after)
+    return step
+
+
+class BrokenMonitorFile(BaseOperator):
+    def execute(self, context: Context) -> None:
+        raise AirflowFailException(self.dag.description)
+
+
+def _broken_dag(error: InputError, dag_id: str) -> DAG:
+    """A DAG that fails each day with the file's error. Raising the error here would stop every other monitor."""
+    dag = DAG(
+        dag_id,
+        description=str(error),
+        schedule="@daily",
+        start_date=_FAR_BACK,
+        catchup=False,
+        is_paused_upon_creation=False,
+        tags={"psi", "broken monitor file"},
+    )
+    BrokenMonitorFile(dag=dag, task_id="mend_the_monitor_file", retries=0)
+    return dag
+
+
+def raise_for_broken_files(folder: str | PathLike[str] | None = None) -> None:
+    """For a DAG file of its own, so that broken monitor files show among Airflow's import errors."""
+    loaded = load_folder(Path(folder) if folder else monitors_folder())
+    if errors := [str(one) for one in loaded.values() if isinstance(one, InputError)]:
+        raise InputError("\n".join(errors))
