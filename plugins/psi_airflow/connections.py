@@ -13,7 +13,7 @@ def connection_url(connection_id: str) -> str:
     except AirflowNotFoundException:
         raise InputError(f'Airflow has no connection "{connection_id}".') from None
     if connection.password and "://" in connection.password:
-        return connection.password
+        return str(connection.password)
     if connection.conn_type == "sqlite" and connection.host:
         return f"sqlite:///{connection.host}"
-    return connection.get_uri()
+    return str(connection.get_uri())
