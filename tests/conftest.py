@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.monitors import Bench
 from tests.support.servers import postgres_programs, running_postgres
 
 settings.register_profile(
@@ -42,3 +43,11 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'store.db'}"
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """A weekly monitor with its baseline's data, on the default store."""
+    made = Bench(tmp_path / "bench")
+    made.write(0, 1, 2, 3)
+    return made

@@ -28,6 +28,8 @@ def moves(result: ColumnResult) -> list[Reason]:
     runs = [[one for one, _ in run] for _, run in groupby(zip(values, keys, strict=True), key=lambda pair: pair[1])]
     runs.sort(key=_contribution, reverse=True)
     largest = [next((run for run in runs if gained(run[0]) is side), None) for side in (True, False)]
+    if len(runs) == 2 and all(largest):  # The loss is only the rest of the rows.
+        largest.pop()
     return [_move(result, run) for run in largest if run and _contribution(run) >= 0.1 * (result.psi or 0.0)]
 
 

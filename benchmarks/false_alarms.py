@@ -1,0 +1,86 @@
+"""How often drift-free runs alert, and how often a real shift is caught: `python -m benchmarks.false_alarms [RUNS]`.
+
+Every run draws a new baseline and new periods from one population of 50 mixed columns, and goes through the same fit,
+count and judgement as `psi compare`.
+"""
+
+import os
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from psi_core.comparison import Comparison
+from psi_core.engine.counting import count
+from psi_core.engine.fit import fit_development
+from psi_core.sources.memory import MemorySnapshot
+from psi_core.stats.settings import Method
+
+BASELINE_ROWS = 10_000
+SIZES = (30, 100, 300, 1_000, 10_000, 100_000)
+SHIFTED = "normal_1"
+
+WHOLE = Method(scores=("beta_0",))
+SEGMENTED = replace(WHOLE, segments=("text_0",))
+
+
+def population(random, rows, shift=0.0):
+    def categories(size):
+        shares = 1 / np.arange(1, size + 1)
+        codes = random.choice(size, rows, p=shares / shares.sum()).astype(np.int32)
+        return pa.DictionaryArray.from_arrays(codes, [f"v{code}" for code in range(size)])
+
+    def chance(share):
+        return random.random(rows) < share
+
+    shapes = {
+        "normal": lambda n: random.normal(size=rows) + shift * (f"normal_{n}" == SHIFTED),
+        "beta": lambda n: random.beta(2, 5, rows),
+        "amount": lambda n: random.lognormal(5, 1.5, rows).round(2),
+        "count": lambda n: random.poisson(0.3 + 2 * n, rows),
+        "zeros": lambda n: np.where(chance(0.5 + 0.1 * n), 0, random.gamma(2, 100, rows)),
+        "flag": lambda n: chance((0.002, 0.01, 0.05, 0.2, 0.5)[n]),
+        "gaps": lambda n: np.where(chance((0.001, 0.02, 0.1, 0.4, 0.9)[n]), np.nan, random.normal(size=rows)),
+        "term": lambda n: random.choice([12, 36, 60], rows, p=[0.02, 0.68, 0.3]),
+        "text": lambda n: categories((4, 3, 8, 12, 20)[n]),
+        "code": lambda n: categories((30, 50, 100, 300, 1000)[n]),
+    }
+    return MemorySnapshot({f"{name}_{n}": draw(n) for name, draw in shapes.items() for n in range(5)}, "simulated")
+
+
+def one_run(seed):
+    """For each size: whether any alert is raised without and with segments, and whether any PSI reaches 0.1."""
+    random = np.random.default_rng(seed)
+    before = population(random, BASELINE_ROWS)
+    whole, segmented = ((fit_development(before, method), method) for method in (WHOLE, SEGMENTED))
+
+    def compare(current, baseline, method):
+        return Comparison.of(baseline, count(current, [baseline.binning])[0], method)
+
+    row = []
+    for size in SIZES:
+        current = population(random, size)
+        result = compare(current, *whole)
+        plain = any(one.psi >= 0.1 for one in result.columns)
+        row += [bool(result.alerts), bool(compare(current, *segmented).alerts), plain]
+    caught = compare(population(random, 200, shift=0.5), *whole).alerts
+    return [*row, any(one.column == SHIFTED and one.kind == "drift" for one in caught)]
+
+
+def main(runs):
+    os.environ["PSI_THREADS"] = "1"
+    with ProcessPoolExecutor() as pool:
+        *rates, caught = np.mean(list(pool.map(one_run, range(runs), chunksize=5)), axis=0)
+    table = np.reshape(rates, (-1, 3))
+    print(f"Share of {runs:,} drift-free runs with an alert of any kind\n")
+    print("| Current rows | psi | with 4 segments | plain 0.10 rule |\n|--:|--:|--:|--:|")
+    for size, row in zip(SIZES, table, strict=True):
+        print(f"| {size:,} | " + " | ".join(f"{rate:.1%}" for rate in row) + " |")
+    print(f"\nA shift of 0.5 SD in one feature of 200 rows is caught in {caught:.1%} of runs.")
+    return table[:, 0].max() <= 0.02 and table[:, 1].max() <= 0.03 and caught >= 0.9
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main(int(sys.argv[1]) if sys.argv[1:] else 1000) else "A target was missed.")

@@ -1,0 +1,72 @@
+"""`psi calibrate`"""
+
+import json
+from datetime import date
+from statistics import median
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from psi_core.cli.arguments import MonitorArgument, day_option
+
+if TYPE_CHECKING:
+    from psi_core.pipeline.calibrate import Calibration
+
+
+def calibrate(
+    name: MonitorArgument,
+    first: Annotated[date | None, day_option("--from", help="A day of the first healthy period.")] = None,
+    last: Annotated[date | None, day_option("--to", help="A day of the last healthy period.")] = None,
+    rate: Annotated[
+        float, typer.Option(min=0.001, max=0.5, help="The share of healthy periods that may raise an alert.")
+    ] = 0.05,
+) -> None:
+    """Propose thresholds for each column from stored periods that you know were healthy. It changes nothing."""
+    from psi_core.cli.terminal import print_table, say
+    from psi_core.config.loading import find_monitor
+    from psi_core.pipeline import calibrate as step
+    from psi_core.pipeline.runtime import Runtime
+
+    monitor, runtime = find_monitor(name), Runtime()
+    found = step.calibrate(runtime, monitor, first, last, rate)
+    count = len(found.periods)
+    span = f"{found.periods[0].period_start} to {found.periods[-1].period_end}"
+    say(f"{monitor.name}: {count} periods from {span}, taken as healthy", "bold")
+    rows = [
+        [
+            one.column,
+            one.key,
+            f"{median(one.history):.4f}",
+            f"{max(one.history):.4f}",
+            f"{one.present.warning:g} / {one.present.critical:g}",
+            step.periods_fired(found.present, one),
+            f"{one.proposed.warning:g} / {one.proposed.critical:g}",
+            step.periods_fired(found.proposed, one),
+        ]
+        for one in found.proposals
+    ]
+    print_table(["column", "threshold", ">median", ">highest", ">present", ">fired", ">proposed", ">would fire"], rows)
+    if found.too_short:
+        say(f"Too short a history for: {', '.join(found.too_short)}.")
+    say()
+    before, after = step.periods_fired(found.present), step.periods_fired(found.proposed)
+    say(f"Periods with an alert: {before} of {count} under the present thresholds, {after} under the proposed.")
+    say()
+    for line in _yaml(found, monitor.calendar.holding(monitor.calendar.day(runtime.clock())).start, rate):
+        say(line)
+
+
+def _yaml(found: "Calibration", since: date, rate: float) -> list[str]:
+    """A dated change, so that earlier periods keep the thresholds they were judged by."""
+    by_column: dict[str, list[str]] = {}
+    for one in found.proposals:
+        limits = f"{{warning: {one.proposed.warning:g}, critical: {one.proposed.critical:g}}}"
+        by_column.setdefault(json.dumps(one.column, ensure_ascii=False), []).append(f"{one.key}: {limits}")
+    return [
+        "# Paste this into the monitor file. If it has `changes` already, add the entry there.",
+        "changes:",
+        f"  - from: {since}",
+        f"    reason: calibrated on {len(found.periods)} healthy periods for an alert rate of {rate:g}",
+        "    columns:",
+        *(f"      {name}: {{thresholds: {{{', '.join(limits)}}}}}" for name, limits in by_column.items()),
+    ]

@@ -1,0 +1,145 @@
+"""Proposing thresholds from stored history, and replaying that history under them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from psi_core.config.monitor import Era, Monitor
+from psi_core.errors import InputError
+from psi_core.pipeline.runtime import Runtime
+from psi_core.pipeline.steps import load_counts
+from psi_core.stats.baseline import BaselineKind
+from psi_core.stats.calibration import MIN_PERIODS, propose
+from psi_core.stats.judge import Pairing, judge
+from psi_core.stats.results import AlertKind, ColumnResult, Verdict
+from psi_core.stats.settings import AlertOn, ChosenLimits, Limits, Method
+from psi_core.store.revisions import Outcome, Revision, find_revisions
+from psi_core.store.tables import revisions
+
+_Counted = Mapping[BaselineKind, Pairing]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    column: str
+    key: str
+    """psi or missing_rate, as under `thresholds`."""
+    history: Sequence[float]
+    present: Limits
+    proposed: Limits
+
+
+@dataclass(frozen=True)
+class Calibration:
+    periods: Sequence[Revision]
+    proposals: Sequence[Proposal]
+    too_short: Sequence[str]
+    """Columns that were measured in too few of the periods."""
+    present: Sequence[Verdict]
+    proposed: Sequence[Verdict]
+
+
+_KINDS = {"psi": AlertKind.DRIFT, "missing_rate": AlertKind.MISSING_RATE}
+
+
+def calibrate(runtime: Runtime, monitor: Monitor, first: date | None, last: date | None, rate: float) -> Calibration:
+    """`rate` is the share of healthy periods that may raise an alert, all columns taken together."""
+    periods, counted = _history(runtime, monitor, first, last)
+    era = monitor.era(periods[-1].period)
+    present = _replay(counted, era, era.method)
+    by_column = _alerting_results(present, era)
+    enough = {name: history for name, history in by_column.items() if len(history) >= MIN_PERIODS}
+    proposals = [one for name, history in enough.items() for one in _proposals(name, history, rate / len(enough))]
+    proposed = _replay(counted, era, _with(era.method, proposals))
+    return Calibration(periods, proposals, sorted(by_column.keys() - enough.keys()), present, proposed)
+
+
+def periods_fired(verdicts: Sequence[Verdict], proposal: Proposal | None = None) -> int:
+    """How many periods raise an alert on this proposal's threshold, or on any."""
+    kinds = [_KINDS[proposal.key]] if proposal else _KINDS.values()
+    return sum(
+        any(one.kind in kinds and (proposal is None or one.column == proposal.column) for one in verdict.findings)
+        for verdict in verdicts
+    )
+
+
+def _history(
+    runtime: Runtime, monitor: Monitor, first: date | None, last: date | None
+) -> tuple[list[Revision], list[_Counted]]:
+    in_range = revisions.c.period_end > (first or date.min), revisions.c.period_start <= (last or date.max)
+    with runtime.store.reading() as connection:
+        found = find_revisions(
+            connection, monitor.name, revisions.c.is_current, revisions.c.outcome == Outcome.MEASURED, *in_range
+        )
+        periods = [one for one in found if one.development_version == found[-1].development_version]
+        if len(periods) < MIN_PERIODS:
+            which = " on its latest development baseline" if len(periods) < len(found) else ""
+            raise InputError(
+                f"the history is too short: {monitor.name} has {len(periods)} measured periods{which} in that range, "
+                f"and calibration needs {MIN_PERIODS}. `psi backfill` can fill it."
+            )
+        loaded = [load_counts(connection, one.profile_id) for one in periods]
+    return periods, [
+        {kind: Pairing(one.baseline, profile.by_baseline[kind]) for kind, one in baselines.items()}
+        for profile, baselines in loaded
+    ]
+
+
+def _replay(counted: Sequence[_Counted], era: Era, method: Method) -> list[Verdict]:
+    return [judge(pairings, method, (), era.settings.baseline.alert_on) for pairings in counted]
+
+
+def _alerting_results(verdicts: Sequence[Verdict], era: Era) -> dict[str, list[list[ColumnResult]]]:
+    """For each column and period, the results that could alert. A column's segments share its thresholds."""
+    alert_on = era.settings.baseline.alert_on
+    by_column: dict[str, list[list[ColumnResult]]] = {}
+    for verdict in verdicts:
+        found: dict[str, list[ColumnResult]] = {}
+        for one in verdict.results:
+            if (
+                one.psi is None
+                or not era.method.column(one.name).alert
+                or alert_on not in (AlertOn.BOTH, AlertOn(one.baseline))
+            ):
+                continue
+            if not one.segment or one.psi > (one.noise_level or 0):
+                found.setdefault(one.name, []).append(one)
+        for name, results in found.items():
+            by_column.setdefault(name, []).append(results)
+    return by_column
+
+
+def _proposals(name: str, history: Sequence[Sequence[ColumnResult]], rate: float) -> list[Proposal]:
+    """Missing-rate thresholds are only ever raised, and only where healthy periods pass them."""
+    latest = history[-1][0]
+    values = [max(one.psi or 0.0 for one in results) for results in history]
+    found = [Proposal(name, "psi", values, latest.psi_limits, propose(values, rate))]
+    changes = [
+        max(abs((one.missing_rate_current or 0) - (one.missing_rate_baseline or 0)) for one in results)
+        for results in history
+    ]
+    if max(changes) > latest.missing_limits.warning:
+        limits = propose(changes, rate)
+        found.append(
+            Proposal(
+                name,
+                "missing_rate",
+                changes,
+                latest.missing_limits,
+                Limits(min(limits.warning, 1), min(limits.critical, 1)),
+            )
+        )
+    return found
+
+
+def _with(method: Method, proposals: Sequence[Proposal]) -> Method:
+    columns = dict(method.columns)
+    for one in proposals:
+        settings, limits = (
+            columns.get(one.column, method.defaults),
+            ChosenLimits(one.proposed.warning, one.proposed.critical),
+        )
+        columns[one.column] = (
+            replace(settings, psi=limits) if one.key == "psi" else replace(settings, missing_rate=limits)
+        )
+    return replace(method, columns=columns)

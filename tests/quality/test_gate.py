@@ -1,0 +1,139 @@
+import json
+
+import pandas as pd
+import pytest
+
+from psi_core import InputError
+from tests.support.monitors import kinds, week, week_of_rows
+
+IN_RANGE = {"type": "expect_column_values_to_be_between", "column": "score", "min_value": -3, "max_value": 3}
+
+
+def save(bench, frame):
+    frame.to_parquet(bench.folder / "data" / "4.parquet")
+
+
+def messages(evaluation):
+    return " ".join(one.message for one in evaluation.verdict.findings)
+
+
+@pytest.fixture
+def bad_scores(bench):
+    rows = week_of_rows(4)
+    rows.loc[:2, "score"] = 987654.5
+    save(bench, rows)
+
+
+def test_a_vanished_column_is_an_error_and_the_others_are_judged(bench):
+    save(bench, week_of_rows(4).drop(columns="income"))
+    evaluation = bench.run(4)
+    assert kinds(evaluation) == {("income", "quality", "critical")}
+    assert {one.name: one.status for one in evaluation.verdict.results} == {
+        "score": "stable",
+        "income": "error",
+        "region": "stable",
+    }
+
+
+@pytest.mark.parametrize(("rows", "alerts"), [(450, True), (550, False), (1900, False), (2100, True)])
+def test_a_row_count_far_from_the_usual(bench, rows, alerts):
+    bench.write(4, rows=rows)
+    assert ("where about 1,000 are usual" in messages(bench.run(4))) is alerts
+
+
+def test_too_few_rows_are_not_judged(bench):
+    bench.configure(quality={"min_rows": 1001})
+    bench.write(4, shift=2)
+    evaluation = bench.run(4)
+    assert (evaluation.revision.outcome, kinds(evaluation)) == ("blocked", {("", "quality", "critical")})
+
+
+@pytest.mark.parametrize(("days", "alerts"), [(3, True), (5, False)])
+def test_data_that_stops_well_before_the_end(bench, days, alerts):
+    rows = week_of_rows(4, rows=1500)
+    save(bench, rows[rows["at"] < pd.Timestamp(week(4).start) + pd.Timedelta(days=days)])
+    assert ("The data stops on 2025-02-05" in messages(bench.run(4))) is alerts
+
+
+def test_rows_without_a_time_are_counted(bench):
+    rows = week_of_rows(4)
+    rows.loc[:4, "at"] = pd.NaT
+    save(bench, rows)
+    assert "5 rows of the source have an empty or unreadable time" in messages(bench.run(4))
+
+
+def test_an_overwritten_table_that_did_not_change_is_no_green_week(bench):
+    week_of_rows(0, rows=3000).drop(columns="at").to_parquet(bench.folder / "train.parquet")
+    week_of_rows(4).drop(columns="at").to_parquet(bench.folder / "latest.parquet")
+    bench.configure(source={"path": "latest.parquet"}, baseline={"source": {"path": "train.parquet"}})
+    outcomes = []
+    for number in (4, 5):
+        bench.now = bench.monitor.calendar.midnight(week(number).end)
+        outcomes.append(bench.run(number))
+    assert [one.revision.outcome for one in outcomes] == ["measured", "blocked"]
+    assert "has not been refreshed" in messages(outcomes[1])
+
+
+def test_a_failed_expectation_alerts_and_stores_no_value(bench, bad_scores, tmp_path):
+    bench.configure(quality={"expectations": [IN_RANGE]})
+    evaluation = bench.run(4)
+    assert messages(evaluation) == "expect_column_values_to_be_between failed on 3 of 1,000 rows."
+    assert (evaluation.revision.outcome, kinds(evaluation)) == ("measured", {("score", "quality", "warning")})
+    assert not any(b"987654" in path.read_bytes() for path in (tmp_path / "psi_home").iterdir())
+
+
+def test_a_blocking_expectation_stops_the_period_from_being_judged(bench, bad_scores):
+    bench.configure(quality={"expectations": [IN_RANGE | {"blocking": True}]})
+    assert kinds(bench.run(4)) == {("score", "quality", "critical")}
+    assert bench.query("SELECT DISTINCT psi, status FROM psi_results") == [(None, "error")]
+
+
+def test_a_saved_suite(bench, bad_scores):
+    import great_expectations as gx
+
+    arguments = {key: value for key, value in IN_RANGE.items() if key != "type"}
+    suite = gx.ExpectationSuite(
+        "rules",
+        [
+            gx.expectations.ExpectColumnValuesToBeBetween(**arguments, severity="warning"),
+            gx.expectations.ExpectTableRowCountToBeBetween(min_value=1000, max_value=1000),
+            gx.expectations.ExpectColumnToExist(column="region"),
+            gx.expectations.ExpectColumnValuesToNotBeNull(column="gone"),
+        ],
+    )
+    (bench.folder / "rules.json").write_text(json.dumps(suite.to_json_dict()))
+    bench.configure(quality={"suite": "rules.json"})
+    assert kinds(bench.run(4)) == {("score", "quality", "warning"), ("gone", "quality", "critical")}
+
+
+def test_expectations_see_a_csv_file_as_the_monitor_does(bench):
+    rows = pd.concat(week_of_rows(number) for number in range(5))
+    rows.to_csv(bench.folder / "all.csv", index=False, na_rep="NA")
+    rules = [
+        IN_RANGE,
+        {"type": "expect_column_values_to_not_be_null", "column": "income"},
+        {"type": "expect_column_values_to_be_in_set", "column": "region", "value_set": ["north", "south", "east"]},
+    ]
+    bench.configure(source={"path": "all.csv", "time_column": "at"}, quality={"expectations": rules})
+    assert (
+        messages(bench.run(4))
+        == f"expect_column_values_to_not_be_null failed on {week_of_rows(4).income.isna().sum()} of 1,000 rows."
+    )
+
+
+def test_past_the_limit_expectations_are_said_to_be_unchecked(bench, bad_scores):
+    bench.configure(quality={"expectations": [IN_RANGE], "max_rows": 999})
+    assert "were not checked" in messages(bench.run(4))
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (IN_RANGE | {"type": "expect_column_values_to_be_betwen"}, 'Did you mean "expect_column_values_to_be_between"'),
+        (IN_RANGE | {"maximum": 3}, "wrong argument: maximum"),
+    ],
+)
+def test_a_wrong_expectation_is_named(bench, rule, message):
+    bench.configure(quality={"expectations": [rule]})
+    with pytest.raises(InputError, match=rf"loans.yaml, line \d+: .*{message}"):
+        bench.run(4)
