@@ -1,11 +1,15 @@
 """The `source:` block."""
 
 import codecs
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from psi_core.config.base import Block
+from psi_core.sources.dates import EPOCHS, SERIALS
 
 
 class ReadingSettings(Block):
@@ -60,6 +64,21 @@ class SourceSettings(ReadingSettings):
     """A folder or object-store URL in which each pulled snapshot's monitored columns are kept as Parquet."""
     engine: Literal["auto", "local", "sql", "spark"] = "auto"
     """Where rows are counted: here, in the database or on Spark. Default: in the database where that is faster."""
+    spark: dict[str, str | bool] = {}
+    """Spark's own settings, such as spark.master."""
+
+    @field_validator("time_format")
+    @classmethod
+    def _gives_a_date(cls, pattern: str | None) -> str | None:
+        if pattern is None or pattern in (*EPOCHS, *SERIALS):
+            return pattern
+        example = datetime(2026, 3, 2, tzinfo=UTC)
+        with suppress(ValueError, re.error):
+            read = datetime.strptime(f"{example:{pattern}}", pattern.replace("%-", "%"))  # noqa: DTZ007
+            if (read.year, read.month) == (example.year, example.month):
+                return pattern
+        names = ", ".join([*EPOCHS, *SERIALS])
+        raise ValueError(f'give a pattern with a year and a month, such as "%d/%m/%Y", or one of {names}')
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -73,6 +92,10 @@ class SourceSettings(ReadingSettings):
             raise ValueError("`ready_query` and `engine: sql` go with `url`, not with `path`")
         if self.url and (self.ready_marker or self.engine == "spark"):
             raise ValueError("`ready_marker` and `engine: spark` go with `path`, not with `url`")
+        if self.engine == "spark" and self.archive:
+            raise ValueError(
+                "`archive` would copy every row through this machine, so it cannot go with `engine: spark`"
+            )
         if self.time_format and not self.time_column:
             raise ValueError("`time_format` needs `time_column`")
         return self

@@ -1,6 +1,7 @@
 """The seam between the pipeline and the engines: count this snapshot on these bins."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from psi_core.engine.local import count_parts, needed_columns
 from psi_core.sources.base import Snapshot
@@ -9,5 +10,15 @@ from psi_core.stats.profile import Profile
 
 
 def count(snapshot: Snapshot, binnings: Sequence[Binning]) -> list[Profile]:
-    """A settled profile per binning, from one pass over the rows."""
+    """A settled profile per binning, from one consistent read. A snapshot may name the `engine` that is to count it."""
+    special: Any = snapshot
+    match getattr(snapshot, "engine", "local"):
+        case "sql":
+            from psi_core.engine.sql import count_in_database
+
+            return count_in_database(special, binnings)
+        case "spark":
+            from psi_core.engine.spark import count_on_spark
+
+            return count_on_spark(special, binnings)
     return count_parts(snapshot.parts(needed_columns(binnings)), binnings)

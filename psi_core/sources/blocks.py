@@ -1,5 +1,6 @@
 """A text file as numbered blocks of whole records, so that threads can share it and a period can seek to its own."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,10 @@ class TextFile:
     file: File
     encoding: str | None
     _places: list[tuple[int, int]] | None = None
+
+    def bom_size(self) -> int:
+        with self._stream() as stream:
+            return len(BOM_UTF8) * (bytes(stream.read(len(BOM_UTF8))) == BOM_UTF8)
 
     def head(self, size: int) -> tuple[bytes, bool]:
         """The first lines as UTF-8, and whether they are the whole file."""

@@ -1,7 +1,7 @@
 """One version of one file, and what has been learnt about which days each of its chunks holds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import count
 
@@ -12,11 +12,12 @@ from psi_core.engine.buffers import from_numpy, from_texts
 from psi_core.errors import no_such_column
 from psi_core.periods import Period
 from psi_core.sources.base import BATCH_ROWS, Part, match_columns
+from psi_core.sources.cache import ChunkCache
 from psi_core.sources.formats import open_reader
 from psi_core.sources.listing import File
 from psi_core.sources.parquet import ParquetReader
 from psi_core.sources.reading import Reader, Reading
-from psi_core.sources.spans import Extent, cut, narrowed
+from psi_core.sources.spans import Days, Extent, cut, narrowed
 from psi_core.sources.times import DayReader
 
 
@@ -26,12 +27,14 @@ class DataFile:
     reading: Reading
     all_times: DayReader | None = None
     """The reader of the whole source's time column."""
+    cache: ChunkCache = field(default_factory=ChunkCache)
+    share: tuple[int, int] = (0, 1)
     _extents: list[Extent | None] | None = None
     """None until the chunks have been numbered."""
 
     @cached_property
     def reader(self) -> Reader:
-        return open_reader(self.file, self.reading)
+        return open_reader(self.file, self.reading, self.share)
 
     @cached_property
     def names(self) -> list[str]:
@@ -55,24 +58,48 @@ class DataFile:
         known = self._known_extents()
         chunks = None if known is None else [at for at, one in enumerate(known) if not one or one.touches(spans)]
         learnt = dict(enumerate(known or ()))
-        time = self._times.column.name
-        parts = self.parts(list(dict.fromkeys([*columns, time])), chunks) if chunks != [] else ()
-        for number, part in zip(chunks or count(), parts, strict=False):
-            if (extent := learnt.get(number)) and extent.lies_in(spans):
-                yield replace(narrowed(part, columns), days=extent.days)
-                continue
-            days = np.concatenate([np.empty(0, np.int32), *map(self._times.days, _column(part, time))])
-            learnt[number] = Extent.of(days)
-            yield cut(narrowed(part, columns), days, spans)
+        for number, part, days in self._chunks(columns, chunks, learnt, spans):
+            extent = learnt[number] = learnt[number] if days is None else Extent.of(days)
+            assert extent
+            part = narrowed(part, columns)
+            yield replace(part, days=extent.days) if days is None else cut(part, days, spans)
         self._extents = list(learnt.values())
+
+    def has_rows(self, spans: Sequence[Period]) -> bool:
+        """It reads on past the first row, so that what it learns serves the next call."""
+        ends = [day for extent in self._extents or () if extent for day in extent.days or ()]
+        if any(span.start <= day < span.end for span in spans for day in ends):
+            return True
+        return sum(part.rows for part in self.parts_in([], spans)) > 0
+
+    def _chunks(
+        self, columns: Sequence[str], chunks: list[int] | None, known: dict[int, Extent | None], spans: Sequence[Period]
+    ) -> Iterator[tuple[int, Part, Days | None]]:
+        """Each chunk with its rows' days, or with None where all of them are known to be wanted."""
+        time = self._times.column.name
+        reading = list(dict.fromkeys([*columns, time]))
+        kept = {number: one for number in chunks or () if (one := self.cache.get((self.file, number), reading))}
+        unread = None if chunks is None else [number for number in chunks if number not in kept]
+        fresh = self.parts(reading, unread) if unread != [] else iter(())
+        for number in count() if chunks is None else chunks:
+            if number in kept:
+                yield number, kept[number].part, kept[number].days
+            elif (part := next(fresh, None)) is None:
+                return
+            elif not part.in_memory and (extent := known.get(number)) and extent.lies_in(spans):
+                yield number, part, None
+            else:
+                days = np.concatenate([np.empty(0, np.int32), *map(self._times.days, _column(part, time))])
+                if columns and Extent.of(days).touches(spans):
+                    part = self.cache.offer((self.file, number), reading, part, days)
+                yield number, part, days
+        next(fresh, None)  # At its end, the reader checks that the file has not changed.
 
     @property
     def extent(self) -> Extent:
         if self._folder_extent and self._folder_extent.days:
             return self._folder_extent
-        extents = list(filter(None, self._extents or ()))
-        days = [day for one in extents for day in one.days or ()]
-        return Extent((min(days), max(days)) if days else None, sum(one.undated for one in extents))
+        return Extent.joined([extent for extent in self._extents or () if extent])
 
     def may_hold(self, spans: Sequence[Period]) -> bool:
         return not self._folder_extent or not self._folder_extent.days or self._folder_extent.touches(spans)

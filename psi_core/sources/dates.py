@@ -5,6 +5,11 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from functools import lru_cache
 
+EPOCHS = {"epoch_seconds": 1, "epoch_millis": 1_000, "epoch_micros": 1_000_000}
+"""Values of `time_format` for instants as numbers, with their units in a second."""
+SERIALS = {"excel": date(1899, 12, 30), "sas": date(1960, 1, 1)}
+"""Values of `time_format` for days as numbers, with their day zero."""
+
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     spelling: number for number, name in enumerate(_MONTHS.split(), 1) for spelling in (name, name[:3], name[:4])

@@ -1,5 +1,6 @@
 """CSV files. Every column comes out as text, and the engine decides which are numbers."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
@@ -20,7 +21,6 @@ from psi_core.sources.reading import Reading
 
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 30
-_BOM = b"\xef\xbb\xbf"
 _QUOTE = ord('"')
 _BYTES_PER_COLUMN = 1 << 14
 """A wide file's blocks are larger, or they would hold too few rows to be worth counting."""
@@ -30,10 +30,10 @@ class CsvReader:
     def __init__(self, file: File, reading: Reading) -> None:
         self._text, self._reading, self._label = TextFile(file, reading.encoding), reading, file.label
         head = self._head()
-        lines = head.removeprefix(_BOM).splitlines(keepends=True)
+        lines = head.removeprefix(BOM_UTF8).splitlines(keepends=True)
         layout = sniff([self._text.decode(line) for line in lines], reading, file.label)
         self._names, self._separator = layout.names, layout.separator
-        self._start = len(_BOM) * head.startswith(_BOM) + sum(map(len, lines[: layout.lines]))
+        self._start = len(BOM_UTF8) * head.startswith(BOM_UTF8) + sum(map(len, lines[: layout.lines]))
         cells = [cell for row in layout.sample for cell in row]
         self._decimal = decimal_shown(from_texts(cells)) or ("?" if self._separator == ";" else None)
 

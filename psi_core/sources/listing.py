@@ -64,6 +64,9 @@ class File:
     modified_ns: int
     partition: tuple[tuple[str, str | None], ...] = ()
     """The columns that its Hive-style folders, such as channel=app, give to all its rows."""
+    content: bytes | None = field(default=None, compare=False, repr=False)
+    """Its bytes, where they came in a request and are in no store."""
+    format: str | None = None
 
     @property
     def label(self) -> str:
@@ -71,23 +74,34 @@ class File:
 
     @property
     def compression(self) -> str | None:
-        return COMPRESSIONS.get(PurePosixPath(self.path).suffix.lower())
+        return None if self.content is not None else COMPRESSIONS.get(PurePosixPath(self.path).suffix.lower())
 
     @property
     def suffix(self) -> str:
+        if self.format:
+            return f".{self.format}"
         name = PurePosixPath(self.path.lower())
         return name.with_suffix("").suffix if self.compression else name.suffix
 
     @contextmanager
     def opened(self) -> Iterator[pa.NativeFile]:
         """What was learnt of this version would misread another, so a change is an error."""
+        if self.content is not None:
+            with self.store.errors(self.path):
+                yield pa.BufferReader(self.content)
+            return
         with self.store.errors(self.path), self.store.system.open_input_file(self.path) as stream:
             try:
                 yield stream
-            finally:
-                now = self.store.system.get_file_info(self.path)
-                if (now.size, now.mtime_ns) != (self.size, self.modified_ns):
-                    raise PsiError(f"{self.label} changed while it was being read. Try again once it is complete.")
+            except Exception:
+                self._check_unchanged()
+                raise
+            self._check_unchanged()
+
+    def _check_unchanged(self) -> None:
+        now = self.store.system.get_file_info(self.path)
+        if (now.size, now.mtime_ns) != (self.size, self.modified_ns):
+            raise PsiError(f"{self.label} changed while it was being read. Try again once it is complete.") from None
 
 
 def is_url(path: str) -> bool:

@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
+
+from pyarrow.fs import LocalFileSystem
 
 from psi_core.periods import Calendar
 from psi_core.secrets import Secrets, expand_variables
 from psi_core.sources import template
 from psi_core.sources.base import Origin, Snapshot, Source
-from psi_core.sources.files import FileOrigin, path_snapshot
+from psi_core.sources.data_file import DataFile
+from psi_core.sources.file_origin import FileOrigin
+from psi_core.sources.files import FileSnapshot, Selection
+from psi_core.sources.listing import File, Store, find_files, locate, no_files
 from psi_core.sources.reading import Reading
 from psi_core.sources.times import TimeColumn
 
@@ -27,7 +32,12 @@ def open_source(settings: "SourceSettings", calendar: Calendar, folder: Path, se
     origin: Origin
     if settings.path:
         path = expand_variables(settings.path)
-        origin = FileOrigin(path, folder, reading, calendar, time, settings.ready_marker, settings.engine == "spark")
+        spark = {
+            key: expand_variables(value if isinstance(value, str) else str(value).lower())
+            for key, value in settings.spark.items()
+        }
+        on_spark = spark if settings.engine == "spark" else None
+        origin = FileOrigin(path, folder, reading, calendar, time, settings.ready_marker, on_spark)
         selects_period = bool(template.fields(path))
     else:
         from psi_core.sources.database import Database
@@ -45,4 +55,19 @@ def open_path(path: str, reading: Mapping[str, Any] | None = None) -> Snapshot:
 
     This is the path of `psi compare`, so for Parquet it imports neither pandas nor pydantic.
     """
-    return path_snapshot(path, Reading(**reading or {}))
+    store, pattern = locate(path, Path())
+
+    def select() -> list[Selection]:
+        if not (files := find_files(store, pattern)):
+            raise no_files(store, pattern)
+        return [Selection([DataFile(file, Reading(**reading or {})) for file in files])]
+
+    return FileSnapshot(store.scheme + pattern if store.scheme else path, select)
+
+
+def open_bytes(
+    data: bytes, format: Literal["csv", "parquet"], label: str, reading: Mapping[str, Any] | None = None
+) -> Snapshot:
+    """A file's bytes, read as the file would be. Nothing touches the disk, and nothing is unzipped."""
+    file = DataFile(File(Store(LocalFileSystem()), label, len(data), 0, (), data, format), Reading(**reading or {}))
+    return FileSnapshot(label, lambda: [Selection([file])])

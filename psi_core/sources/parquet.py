@@ -26,6 +26,8 @@ class ParquetReader:
 
     file: File
     reading: Reading
+    share: tuple[int, int] = (0, 1)
+    """With (i, n), its chunks are every nth row group from the ith, so that machines can share a file."""
 
     def names(self) -> list[str]:
         schema = self._footer()[0]
@@ -48,7 +50,8 @@ class ParquetReader:
                     found = [fields[name].with_type(array.type) for name, array in zip(names, arrays, strict=True)]
                     yield pa.RecordBatch.from_arrays(arrays, schema=pa.schema(found))
 
-        for group in range(metadata.num_row_groups) if chunks is None else chunks:
+        groups = self._groups(metadata)
+        for group in groups if chunks is None else [groups[number] for number in chunks]:
             yield Part(held, metadata.row_group(group).num_rows, partial(read, group))
 
     def extents(self, column: str, times: DayReader) -> list[Extent | None]:
@@ -57,8 +60,11 @@ class ParquetReader:
         kind = schema.field(column).type
         leaves = [number for number in range(metadata.num_columns) if metadata.schema.column(number).path == column]
         ordered = pa.types.is_temporal(kind) or (pa.types.is_integer(kind) and times.column.numbers_in_order)
-        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+        groups = [metadata.row_group(number) for number in self._groups(metadata)]
         return [_extent(one.column(leaves[0]).statistics, kind, times) if ordered else None for one in groups]
+
+    def _groups(self, metadata: pq.FileMetaData) -> range:
+        return range(self.share[0], metadata.num_row_groups, self.share[1])
 
     def _footer(self) -> tuple[pa.Schema, pq.FileMetaData]:
         with self.file.opened() as stream:

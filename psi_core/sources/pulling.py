@@ -35,7 +35,7 @@ class PulledSource:
         if self.overwritten and not latest:
             return self._older(period)
         live = self.origin.snapshot(None if self.overwritten else [period])
-        copy = self.archive.keep(period, live, columns) if self.archive else None
+        copy = self.archive.keep(period, live, columns) if self.archive and columns else None
         return _Copied(live, copy, frozenset(columns)) if copy else live
 
     def _older(self, period: Period) -> Snapshot:

@@ -1,7 +1,8 @@
 """Rows of Python values, from a database, a sheet or JSON, as Arrow columns."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -11,36 +12,41 @@ from psi_core.sources.reading import Reading
 from psi_core.stats.categories import canonical
 
 _NONE = type(None)
+_BITS = {None: None, b"\0": False, b"\1": True}
+"""MySQL's BIT(1)."""
 
 
 def to_array(values: Sequence[Any]) -> pa.Array:
     return to_column("", values, Reading())[1]
 
 
+def to_table(columns: Sequence[tuple[pa.Field, pa.Array]]) -> pa.Table:
+    return pa.Table.from_arrays([array for _, array in columns], schema=pa.schema(field for field, _ in columns))
+
+
 def to_column(name: str, values: Sequence[Any], reading: Reading) -> tuple[pa.Field, pa.Array]:
     kinds = set(map(type, values)) - {_NONE}
-    if kinds == {Decimal} and (exact := _decimals(values)) is not None:
-        return pa.field(name, exact.type), exact
-    if kinds <= {int, float, Decimal} and Decimal in kinds:
-        values, kinds = [None if value is None else float(value) for value in values], {float}
-    if kinds & {date, datetime} and str in kinds and all(one.startswith("0000") for one in values if type(one) is str):
-        values, kinds = [None if type(value) is str else value for value in values], kinds - {str}
+    if (array := _typed(values, kinds)) is not None:
+        return reading.typed(pa.field(name, array.type)), array
+    text = pa.array([None if value is None else as_text(value) for value in values], pa.string())
+    # Where numbers and words share a column, as SQLite and JSON allow, it is read as a CSV file's would be.
+    return reading.untyped(name, ".") if kinds & {int, float} else reading.typed(pa.field(name, pa.string())), text
+
+
+def _typed(values: Sequence[Any], kinds: set[type]) -> pa.Array | None:
+    if Decimal in kinds and kinds <= {int, float, Decimal}:
+        whole = _decimals(values) if kinds == {Decimal} else None
+        return pa.array([None if one is None else float(one) for one in values]) if whole is None else whole
     if kinds & {dict, list}:
-        return pa.field(name, nested := pa.list_(pa.null())), pa.array(
-            [None if v is None else [] for v in values], nested
-        )
-    if kinds == {int, float} or (
-        len(kinds) <= 1 and kinds <= {int, float, str, bool, bytes, date, datetime, timedelta}
-    ):
-        try:
-            array = pa.array(values)
-            return reading.typed(pa.field(name, array.type)), array
-        except (pa.ArrowException, OverflowError):
-            pass
-    text = pa.array([None if value is None else _text(value) for value in values], pa.string())
-    # Where numbers and words share a column, as SQLite and sheets allow, it is read as a CSV file's would be.
-    field = reading.untyped(name, ".") if kinds & {int, float} else reading.typed(pa.field(name, pa.string()))
-    return field, text
+        return pa.array([None if value is None else [] for value in values], pa.list_(pa.null()))
+    if kinds == {bytes} and set(values) <= _BITS.keys():
+        return pa.array(map(_BITS.get, values), pa.bool_())
+    if len(kinds) > 1 and kinds != {int, float}:
+        return None
+    with suppress(pa.ArrowException, OverflowError):
+        if kinds <= {int, float, str, bool, bytes, date, datetime, time, timedelta}:
+            return pa.array(values)
+    return None
 
 
 def _decimals(values: Sequence[Decimal | None]) -> pa.Array | None:
@@ -51,5 +57,5 @@ def _decimals(values: Sequence[Decimal | None]) -> pa.Array | None:
     return None
 
 
-def _text(value: object) -> str:
-    return canonical(value) if isinstance(value, int | float | Decimal) else str(value)
+def as_text(value: object) -> str:
+    return "" if value is None else canonical(value) if isinstance(value, int | float | Decimal) else str(value)

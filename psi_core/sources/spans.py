@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from psi_core.engine.buffers import from_numpy
-from psi_core.periods import Period
+from psi_core.periods import Calendar, Period
 from psi_core.sources.base import Part, memory_part
 
 Days = NDArray[np.int32]
@@ -28,9 +28,9 @@ def day_of(number: int) -> date:
 
 
 UNDATED = -(2**30)
-EARLIEST = date(1901, 1, 1)
-"""Systems write 0001-01-01 or 1900-01-01 for a time that they do not have."""
-FIRST_DAY, LAST_DAY = day_number(EARLIEST), day_number(date.max)
+EARLIEST, LATEST = date(1901, 1, 1), date(2999, 1, 1)
+"""Systems write 1900-01-01 or 9999-12-31 for a time that they do not have."""
+FIRST_DAY, LAST_DAY = day_number(EARLIEST), day_number(LATEST) - 1
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ class Extent:
     def of(cls, days: Days) -> "Extent":
         dated = days[days != UNDATED]
         return cls((day_of(dated.min()), day_of(dated.max())) if len(dated) else None, len(days) - len(dated))
+
+    @classmethod
+    def joined(cls, extents: Sequence["Extent"]) -> "Extent":
+        days = [day for one in extents for day in one.days or ()]
+        return cls((min(days), max(days)) if days else None, sum(one.undated for one in extents))
 
     def touches(self, spans: Sequence[Period]) -> bool:
         return any(self.days and self.days[0] < span.end and span.start <= self.days[1] for span in spans)
@@ -68,6 +73,11 @@ def within(days: Days, spans: Sequence[Period]) -> NDArray[np.bool_]:
     for span in spans:
         keep |= (days >= day_number(span.start)) & (days < day_number(span.end))
     return keep
+
+
+def and_after(period: Period, calendar: Calendar) -> Period:
+    """Where rows show that a period has come: in it, or soon after if it is empty. A far later one is a slip."""
+    return Period(period.start, calendar.shift(period, 3).end)
 
 
 def whole_days(span: Period) -> tuple[date, date]:

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,16 @@ import sqlalchemy as sa
 
 from psi_core.periods import Period
 from psi_core.sources.database import Database
+from psi_core.sources.dates import EPOCHS, SERIALS
 from psi_core.sources.python_values import to_array
-from psi_core.sources.spans import EARLIEST, UNDATED, Days, Extent, day_number, within
-from psi_core.sources.times import EPOCHS, SERIALS, DayReader, TimeColumn
-
-Column = sa.ColumnElement[Any]
-Condition = sa.ColumnElement[bool]
+from psi_core.sources.spans import EARLIEST, LATEST, UNDATED, Days, Extent, day_number, within
+from psi_core.sources.sql_dialects import TIMES, Column, Condition, Holds
+from psi_core.sources.times import DayReader, TimeColumn
 
 _ISO = "____-__-__%"
 _ZONED = ("%:%Z", "%:%+%", "%:%-%", "%:%UTC", "%:%GMT")
 _MAX_LISTED = 10_000
 _SURVEY_SECONDS = 60
-_MYSQL_TIMESTAMP = 7
 _KEYS = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d0000", 14: "%Y%m%d000000"}
 
 
@@ -35,6 +34,8 @@ class TimeFilter:
     """If not, it lets through other rows too, which only reading their times can tell apart."""
     undated: int
     days: Callable[[pa.Array], Days]
+    date_text: Column | None = None
+    """For a column whose least and greatest values are not its first and last, the part that holds the date."""
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,19 @@ class SqlTimes:
     label: str
     _survey: _Survey | None = None
 
-    def filter(self, connection: sa.Connection, column: Column, spans: Sequence[Period], keep: bool) -> TimeFilter:
+    def filter(
+        self, connection: sa.Connection, column: Column, kind: Holds, spans: Sequence[Period], keep: bool
+    ) -> TimeFilter:
         """With `keep`, the column is the same for every period, so what is learnt of it may be kept."""
-        result = connection.execute(sa.select(column).where(column.is_not(None)).limit(100))
-        in_utc = self.database.dialect == "mysql" and result.cursor.description[0][1] == _MYSQL_TIMESTAMP
-        sample = list(result.scalars())
-        example = next((value for value in sample if isinstance(value, date)), sample[0] if sample else date.min)
         reader = DayReader(self.column, tuple)
+        if kind in TIMES:
+            return _ranges(connection, column, spans, self._bound(connection, kind), reader.days)
+        sample = list(connection.scalars(sa.select(column).where(column.is_not(None)).limit(100)))
+        example = sample[0] if sample else ""
         if isinstance(example, date):
-            return self._typed(connection, column, spans, example, in_utc)
+            zoned = Holds.INSTANT if getattr(example, "tzinfo", None) else Holds.LOCAL_TIME
+            bound = self._bound(connection, zoned if isinstance(example, datetime) else Holds.DATE)
+            return _ranges(connection, column, spans, bound, reader.days)
         if isinstance(example, int | float | Decimal) and self.column.numbers_in_order:
             if self.column.format in (*EPOCHS, *SERIALS):
                 return _ranges(connection, column, spans, self._count_of, reader.days)
@@ -76,26 +81,18 @@ class SqlTimes:
         if not (keep and self._is_fresh(spans)):
             self._survey = self._take_survey(connection, column, isinstance(example, str))
         assert self._survey
-        return _listed(column, spans, self._survey)
+        date_text = self._written(column, isinstance(example, str))[1]
+        return replace(_listed(column, spans, self._survey), date_text=date_text)
 
-    def _typed(
-        self, connection: sa.Connection, column: Column, spans: Sequence[Period], example: date, in_utc: bool
-    ) -> TimeFilter:
-        midnight, reader = self.column.calendar.midnight, DayReader(self.column, tuple)
-        if in_utc:
+    def _bound(self, connection: sa.Connection, kind: Holds) -> Callable[[date], date]:
+        midnight = self.column.calendar.midnight
+        if kind is Holds.INSTANT and self.database.dialect == "mysql":
             # MySQL shows a TIMESTAMP in the session's zone, and may not know the monitor's.
             connection.exec_driver_sql("SET time_zone = '+00:00'")
-            return _ranges(
-                connection,
-                column,
-                spans,
-                lambda day: midnight(day).replace(tzinfo=None),
-                lambda array: reader.days(array.cast(pa.timestamp("us", "UTC"))),
-            )
-        if not isinstance(example, datetime):
-            return _ranges(connection, column, spans, lambda day: day, reader.days)
-        bound = midnight if example.tzinfo else lambda day: datetime(day.year, day.month, day.day)
-        return _ranges(connection, column, spans, bound, reader.days)
+            return lambda day: midnight(day).replace(tzinfo=None)
+        if kind is Holds.DATE:
+            return lambda day: day
+        return midnight if kind is Holds.INSTANT else lambda day: datetime(day.year, day.month, day.day)
 
     def _count_of(self, day: date) -> int:
         if self.column.format in SERIALS:
@@ -111,8 +108,8 @@ class SqlTimes:
             return int(f"{day:{pattern}}") + (pattern == "%Y%m" and day.day > 1)
 
         wanted = _between(column, spans, key)
-        odd = sa.or_(column.is_(None), column < key(EARLIEST), column > key(date.max))
-        undated = _count(connection, column, odd)
+        odd = sa.or_(column.is_(None), column < key(EARLIEST), column >= key(LATEST))
+        undated = _count(connection, odd)
         if len(pattern) > len("%Y%m%d"):
             return TimeFilter(wanted, False, undated, reader.days)
         found = connection.execute(sa.select(column, sa.func.count()).where(wanted).group_by(column)).all()
@@ -123,23 +120,30 @@ class SqlTimes:
 
     def _stamp(self) -> object:
         file = self.database.file
-        return file and [(one.stat().st_mtime_ns, one.stat().st_size) for one in file.parent.glob(f"{file.name}*")]
+        files = [Path(f"{file}{suffix}") for suffix in ("", "-wal", ".wal")] if file else []
+        return [(one.stat().st_mtime_ns, one.stat().st_size) for one in files if one.exists()]
 
     def _is_fresh(self, spans: Sequence[Period]) -> bool:
         """A backfill's periods share a survey, but the newest period, which may be growing, gets its own."""
         survey = self._survey
         if survey is None or survey.stamp != self._stamp():
             return False
-        recent = time.monotonic() - survey.taken < _SURVEY_SECONDS and day_number(spans[-1].end) <= survey.days.max()
+        recent = time.monotonic() - survey.taken < _SURVEY_SECONDS and day_number(spans[-1].end) <= survey.days.max(
+            initial=0
+        )
         return bool(survey.stamp or recent)
 
-    def _take_survey(self, connection: sa.Connection, column: Column, is_text: bool) -> _Survey:
-        stamp = self._stamp()
+    def _written(self, column: Column, is_text: bool) -> tuple[Condition, Column]:
+        """Whether a value is ISO text, and its date if so."""
         iso_format = (self.column.format or "%Y-%m-%d").startswith("%Y-%m-%d")
         is_iso = column.like(_ISO) if is_text and iso_format else sa.false()
         start = sa.func.substr if self.database.dialect in ("sqlite", "oracle") else sa.func.substring
+        return is_iso, sa.case((is_iso, start(column, 1, 10)), else_=column) if is_text else column
+
+    def _take_survey(self, connection: sa.Connection, column: Column, is_text: bool) -> _Survey:
+        stamp = self._stamp()
+        is_iso, value = self._written(column, is_text)
         zoned = sa.or_(*(column.like(pattern) for pattern in _ZONED)) if is_text else sa.false()
-        value = sa.case((is_iso, start(column, 1, 10)), else_=column) if is_text else column
         flags = (sa.case((flag, 1), else_=0).label(name) for name, flag in (("iso", is_iso), ("zoned", zoned)))
         rows = sa.select(value.label("written"), *flags).subquery()
         query = sa.select(rows.c.written, rows.c.iso, sa.func.max(rows.c.zoned), sa.func.count())
@@ -160,7 +164,7 @@ def _between(column: Column, spans: Sequence[Period], bound: Callable[[date], An
     return sa.or_(sa.false(), *ranges)
 
 
-def _count(connection: sa.Connection, column: Column, where: Condition) -> int:
+def _count(connection: sa.Connection, where: Condition) -> int:
     return int(connection.scalar(sa.select(sa.func.count()).where(where)) or 0)
 
 
@@ -171,7 +175,7 @@ def _ranges(
     bound: Callable[[date], Any],
     days: Callable[[pa.Array], Days],
 ) -> TimeFilter:
-    undated = _count(connection, column, sa.or_(column.is_(None), column < bound(EARLIEST)))
+    undated = _count(connection, sa.or_(column.is_(None), column < bound(EARLIEST), column >= bound(LATEST)))
     return TimeFilter(_between(column, spans, bound), True, undated, days)
 
 

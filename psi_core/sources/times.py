@@ -17,13 +17,8 @@ from psi_core.engine.buffers import filled, from_numpy, values_of
 from psi_core.engine.values import is_number, is_text
 from psi_core.errors import ColumnError
 from psi_core.periods import Calendar, Schedule
-from psi_core.sources.dates import needs_order, prove_order, read_formatted, read_ordered, read_plain
+from psi_core.sources.dates import EPOCHS, SERIALS, needs_order, prove_order, read_formatted, read_ordered, read_plain
 from psi_core.sources.spans import FIRST_DAY, LAST_DAY, UNDATED, Days, day_number
-
-EPOCHS = {"epoch_seconds": 1, "epoch_millis": 1_000, "epoch_micros": 1_000_000}
-"""Values of `time_format` for instants as numbers, with their units in a second."""
-SERIALS = {"excel": date(1899, 12, 30), "sas": date(1960, 1, 1)}
-"""Values of `time_format` for days as numbers, with their day zero."""
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _CLOCK = r"(?:,? +|[T:_])\d\d?:\d\d.*$"

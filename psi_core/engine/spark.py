@@ -1,0 +1,135 @@
+"""The Spark engine: executors read shares of the files and count them with the local engine's readers and kernel.
+
+Spark's own readers would type and parse the same bytes differently. Only profiles come back to the driver.
+"""
+
+import os
+import pickle
+import sys
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from psi_core.engine.local import needed_columns
+from psi_core.engine.partial import count_unsettled
+from psi_core.errors import InputError, PsiError
+from psi_core.sources.data_file import DataFile
+from psi_core.sources.files import FileSnapshot, Selection, selected_parts, undated_rows
+from psi_core.sources.listing import FORMATS
+from psi_core.sources.merging import merged
+from psi_core.sources.spans import Extent
+from psi_core.stats.bins import Binning
+from psi_core.stats.profile import Profile, ProfileSum
+
+TASK_BYTES = 256 << 20
+_LOCAL = {"spark.master": "local[*]", "spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+_QUIET = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false", "spark.log.level": "ERROR"}
+
+
+@dataclass(frozen=True)
+class _Task:
+    number: int
+    """Of its selection, in the snapshot."""
+    selection: Selection
+
+
+@dataclass(frozen=True)
+class _Counted:
+    number: int
+    profiles: list[Profile]
+    extents: list[tuple[str, Extent]]
+
+
+def count_on_spark(snapshot: FileSnapshot, binnings: Sequence[Binning]) -> list[Profile]:
+    tasks = [_Task(at, share) for at, selection in enumerate(snapshot.selections) for share in _shares(selection)]
+    sums = [ProfileSum(one.segments) for one in binnings]
+    extents: dict[int, dict[str, list[Extent]]] = defaultdict(lambda: defaultdict(list))
+    for counted in _run(tasks, binnings, snapshot.spark or {}) if tasks else ():
+        for total, profile in zip(sums, counted.profiles, strict=True):
+            total.add(profile)
+        for path, extent in counted.extents:
+            extents[counted.number][path].append(extent)
+    for number, one in enumerate(snapshot.selections):
+        if one.spans is not None:
+            by_file = [Extent.joined(extents[number][file.file.path]) for file in one.files]
+            for total in sums:
+                total.add(Profile(undated=undated_rows(one.files, by_file, one.spans)))
+    return [total.total.settled() for total in sums]
+
+
+def _shares(selection: Selection) -> Iterator[Selection]:
+    """Small files together, and a large Parquet file by its row groups."""
+    files: list[DataFile] = []
+    size = 0
+    for file in selection.files:
+        if selection.spans is not None and not file.may_hold(selection.spans):
+            continue
+        pieces = 1 + file.file.size // TASK_BYTES if FORMATS.get(file.file.suffix) == "parquet" else 1
+        for piece in range(pieces):
+            files.append(DataFile(file.file, file.reading, file.all_times, share=(piece, pieces)))
+            size += file.file.size // pieces
+            if size >= TASK_BYTES // 2:
+                yield replace(selection, files=files)
+                files, size = [], 0
+    if files:
+        yield replace(selection, files=files)
+
+
+def _run(tasks: Sequence[_Task], binnings: Sequence[Binning], settings: Mapping[str, str]) -> Iterator[_Counted]:
+    try:
+        from py4j.protocol import Py4JError  # type: ignore[import-untyped]
+        from pyspark.errors import PySparkException
+    except ImportError:
+        raise InputError('`engine: spark` needs PySpark: pip install "psi-monitor[spark]".') from None
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About the version of pandas, which is not used.
+            numbers = _session(settings).range(len(tasks), numPartitions=len(tasks))
+            rows = numbers.mapInArrow(partial(_count_tasks, tasks, binnings), "result binary").collect()
+    except (PySparkException, Py4JError) as error:
+        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+        cause = next((line for line in reversed(lines) if "Error: " in line), lines[0] if lines else "")
+        raise PsiError(f"the Spark job failed: {cause[:300]}") from None
+    for row in rows:
+        result = pickle.loads(row.result)
+        if isinstance(result, PsiError):
+            raise result
+        yield result
+
+
+def _session(settings: Mapping[str, str]) -> Any:
+    from pyspark.sql import SparkSession
+
+    if active := SparkSession.getActiveSession():
+        return active
+    cluster = settings.keys() & {"spark.master", "spark.remote"} or os.environ.keys() & {
+        "SPARK_CONF_DIR",
+        "SPARK_REMOTE",
+    }
+    if not cluster:
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    chosen = {"spark.app.name": "psi-monitor", **_QUIET, **({} if cluster else _LOCAL), **settings}
+    return SparkSession.builder.config(map=chosen).getOrCreate()
+
+
+def _count_tasks(
+    tasks: Sequence[_Task], binnings: Sequence[Binning], batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    for number in (number for batch in batches for number in batch.column(0).to_pylist()):
+        result: _Counted | PsiError
+        try:
+            result = _count_task(tasks[number], binnings)
+        except PsiError as error:
+            # As a result, it reaches the user as it is, and Spark does not try the task again.
+            result = (InputError if isinstance(error, InputError) else PsiError)(str(error))
+        yield pa.record_batch({"result": pa.array([pickle.dumps(result)], pa.binary())})
+
+
+def _count_task(task: _Task, binnings: Sequence[Binning]) -> _Counted:
+    profiles = count_unsettled(merged(selected_parts(task.selection, needed_columns(binnings))), binnings)
+    return _Counted(task.number, profiles, [(file.file.path, file.extent) for file in task.selection.files])

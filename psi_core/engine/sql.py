@@ -1,0 +1,251 @@
+"""The SQL engine: the database counts the rows below each cut and the rows of each distinct value.
+
+What those counts mean is left to the code that the local engine uses, so there is one definition of a bin.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from psi_core.engine.kernel import count_distinct, segment_of
+from psi_core.engine.local import needed_columns
+from psi_core.engine.partial import count_unsettled
+from psi_core.engine.values import as_categories
+from psi_core.sources.python_values import to_array
+from psi_core.sources.reading import Reading
+from psi_core.sources.spans import Extent, whole_days
+from psi_core.sources.sql import SqlSnapshot
+from psi_core.sources.sql_dialects import NUMBERS, Column, Holds, exactly, in_full
+from psi_core.sources.sql_read import Read
+from psi_core.sources.sql_stream import fetched_column
+from psi_core.stats.bins import Binning, CategoricalBins, NumericBins
+from psi_core.stats.profile import ALL_ROWS, Counts, Profile, ProfileSum, too_many_segments
+from psi_core.stats.settings import MAX_SEGMENT_VALUES
+
+_GROUPABLE = (*NUMBERS, Holds.TEXT, Holds.BOOLEAN, Holds.ANYTHING)
+_MAX_AGGREGATES = 800
+"""PostgreSQL allows 1,664 items in a select list, and SQLite 2,000."""
+_MAX_SETS = 30
+_MAX_SPELLINGS = 20 * MAX_SEGMENT_VALUES
+_FETCH_ROWS = 50_000
+
+
+def count_in_database(snapshot: SqlSnapshot, binnings: Sequence[Binning]) -> list[Profile]:
+    sums = [ProfileSum(one.segments) for one in binnings]
+    with snapshot.origin.reads(snapshot.spans) as reads:
+        for read in reads:
+            for total, profile in zip(sums, _count_read(read, binnings), strict=True):
+                total.add(profile)
+    return [total.total.settled() for total in sums]
+
+
+def _count_read(read: Read, binnings: Sequence[Binning]) -> list[Profile]:
+    kinds = {name: read.kind(name) for name in read.columns(needed_columns(binnings))}
+    segments = [name for name in binnings[0].segments if name in kinds]
+    if (not read.filter or read.filter.exact) and all(kinds[name] in _GROUPABLE for name in segments):
+        profiles = _Count(read, binnings, kinds, segments).run()
+        # A query with random() or an unordered LIMIT gives other rows each time, even within one transaction.
+        if all(_adds_up(profile) for profile in profiles):
+            return profiles
+    return count_unsettled(read.stream(needed_columns(binnings)), binnings)
+
+
+def _adds_up(profile: Profile) -> bool:
+    return all(
+        counts.rows == profile.rows.get(segment)
+        for segment, found in profile.counts.items()
+        for counts in found.values()
+    )
+
+
+@dataclass
+class _Count:
+    read: Read
+    binnings: Sequence[Binning]
+    kinds: dict[str, Holds]
+    segments: list[str]
+    _sums: list[ProfileSum] = field(default_factory=list)
+
+    def run(self) -> list[Profile]:
+        self._sums = [ProfileSum(one.segments) for one in self.binnings]
+        frame = self._rows()
+        for total in self._sums:
+            total.add(frame)
+        if frame.total_rows:
+            numeric = self._comparable(self._having(NumericBins))
+            categorical = [name for name in self._having(CategoricalBins) if self.kinds[name] in _GROUPABLE]
+            for split in (*self.segments,) or (None,):
+                self._count_numbers(numeric, split)
+            for start in range(0, len(categorical), _MAX_SETS):
+                self._count_categories(categorical[start : start + _MAX_SETS])
+            self._stream_rest({*numeric, *categorical})
+        return [total.total for total in self._sums]
+
+    def _having(self, kind: type) -> list[str]:
+        def kinds_of(name: str) -> set[type]:
+            return {type(one.columns[name]) for one in self.binnings if name in one.columns}
+
+        return [name for name in self.kinds if kinds_of(name) == {kind}]
+
+    def _column(self, name: str) -> Column:
+        return self.read.column(name)
+
+    def _key(self, name: str) -> Column:
+        return exactly(
+            self.read.dialect, in_full(self.read.dialect, self._column(name), self.kinds[name]), self.kinds[name]
+        )
+
+    def _fetch(self, query: sa.Select[Any]) -> Sequence[Any]:
+        return self.read.connection.execute(query).all()
+
+    def _canonical(self, name: str, keys: Sequence[Any]) -> list[str]:
+        if self.read.dialect == "mysql" and self.kinds[name] is Holds.TEXT:
+            keys = [key and bytes.fromhex(key).decode(errors="replace") for key in keys]
+        values = as_categories(fetched_column(keys, self.kinds[name], Reading())[1])
+        names = values.names.to_pylist()
+        return [names[code] for code in values.codes.tolist()]
+
+    def _segments_of(self, split: str, keys: Sequence[Any]) -> list[str]:
+        return [segment_of(split, value) for value in self._canonical(split, keys)]
+
+    def _rows(self) -> Profile:
+        read = self.read
+        ends = [] if read.time is None else [sa.func.min(read.time), sa.func.max(read.time)]
+        total, *times = self._fetch(read.select(sa.func.count(), *ends))[0]
+        rows = Counter({ALL_ROWS: total} if total else {})
+        for split in self.segments if total else ():
+            key = self._key(split)
+            found = self._fetch(read.select(key, sa.func.count()).group_by(key).limit(_MAX_SPELLINGS))
+            if len(found) == _MAX_SPELLINGS:
+                raise too_many_segments(split)
+            for segment, (_, count) in zip(self._segments_of(split, [row[0] for row in found]), found, strict=True):
+                rows[segment] += count
+        if not read.filter:
+            return Profile(rows, days=whole_days(read.period) if read.period and total else None)
+        if total and read.filter.date_text is not None:
+            times = [row[0] for row in self._fetch(read.select(read.filter.date_text).distinct())]
+        array = fetched_column(times, read.time_kind, Reading())[1] if total else to_array([])
+        return Profile(rows, undated=read.filter.undated, days=Extent.of(read.filter.days(array)).days)
+
+    def _comparable(self, names: list[str]) -> list[str]:
+        """The columns that hold only numbers. Text such as "$1,200" is left to the one parser of it."""
+        if self.read.dialect != "sqlite":
+            return [name for name in names if self.kinds[name] in NUMBERS]
+        # SQLite sorts text above every number.
+        greatest = list(self._aggregate([sa.func.max(self._column(name)) for name in names], None).values())
+        pairs = zip(names, greatest[0] if names else (), strict=True)
+        return [name for name, value in pairs if not isinstance(value, str | bytes)]
+
+    def _aggregate(self, items: Sequence[Column], split: str | None) -> dict[str, list[Any]]:
+        """Each item's value by segment, from as few statements as the database allows."""
+        found: dict[str, list[Any]] = defaultdict(list)
+        for start in range(0, len(items), _MAX_AGGREGATES):
+            some = [item.label(f"a{at}") for at, item in enumerate(items[start : start + _MAX_AGGREGATES])]
+            if split is None:
+                found[ALL_ROWS] += self._fetch(self.read.select(*some))[0]
+                continue
+            rows = self._fetch(self.read.select(key := self._key(split), *some).group_by(key))
+            sums: dict[str, Any] = {}
+            for segment, row in zip(self._segments_of(split, [row[0] for row in rows]), rows, strict=True):
+                sums[segment] = sums.get(segment, 0) + np.array(row[1:], np.int64)
+            for segment, values in sums.items():
+                found[segment] += [0] * (start - len(found[segment])) + values.tolist()
+        return {segment: values + [0] * (len(items) - len(values)) for segment, values in found.items()}
+
+    def _count_numbers(self, names: list[str], split: str | None) -> None:
+        grids = {name: sorted({cut for bins in self._bins(name) if bins for cut in bins.grid}) for name in names}
+        items = [item for name, grid in grids.items() for item in self._below(name, grid)]
+        found = self._aggregate([sa.func.count(), *items], split)
+        if split and split == self.segments[0]:
+            found[ALL_ROWS] = np.sum(list(found.values()), axis=0).tolist()
+        for segment, (rows, *values) in found.items():
+            rest = iter(values)
+            for name, grid in grids.items():
+                below = dict(zip(grid, rest, strict=False))
+                present = next(rest)
+                for total, bins in zip(self._sums, self._bins(name), strict=True):
+                    if bins:
+                        cells = [high - low for low, high in pairwise([0, *map(below.__getitem__, bins.grid), present])]
+                        total.add(Profile(counts={segment: {name: bins.counts(cells, rows - present)}}))
+
+    def _bins(self, name: str) -> list[Any]:
+        return [one.columns.get(name) for one in self.binnings]
+
+    def _below(self, name: str, grid: Sequence[float]) -> Iterator[Column]:
+        """How many values are below each cut, and then how many are numbers at all."""
+        column, kind, dialect = self._column(name), self.kinds[name], self.read.dialect
+        # PostgreSQL would turn a decimal into a float anew for each comparison.
+        as_decimal = dialect == "postgresql" and kind is Holds.DECIMAL
+        if dialect == "duckdb":
+            column = sa.cast(column, sa.Double)
+        bounds = [sa.literal(Decimal(repr(float(cut))), sa.Numeric) if as_decimal else _double(cut) for cut in grid]
+        yield from (self._count_if(column < bound) for bound in bounds)
+        # These two sort NaN above infinity.
+        has_nan = dialect in ("postgresql", "duckdb") and kind is not Holds.INTEGER
+        yield self._count_if(column <= _double(math.inf)) if has_nan else sa.func.count(column)
+
+    def _count_if(self, condition: sa.ColumnElement[bool]) -> Column:
+        if self.read.dialect == "postgresql":
+            return sa.func.count().filter(condition)
+        return sa.func.count(sa.case((condition, sa.literal_column("1"))))
+
+    def _count_categories(self, names: list[str]) -> None:
+        for split in (None, *self.segments):
+            for name, rows in self._groups(names, split):
+                values = self._canonical(name, [row[0] for row in rows])
+                segments = self._segments_of(split, [row[1] for row in rows]) if split else [ALL_ROWS] * len(rows)
+                self._add_distinct(name, zip(segments, values, (row[2] for row in rows), strict=True))
+
+    def _groups(self, names: list[str], split: str | None) -> Iterator[tuple[str, Sequence[Any]]]:
+        """Each column's (value, segment, rows), some at a time. Grouping sets serve all columns in one scan."""
+        by = self._key(split) if split else sa.literal_column("0")
+        together = self.read.dialect in ("postgresql", "duckdb")
+        for some in [names] if together else [[name] for name in names]:
+            keyed = self.read.select(by.label("s"), *(self._key(name).label(f"k{at}") for at, name in enumerate(some)))
+            segment, *keys = keyed.subquery("keyed").c
+            sets = sa.func.grouping_sets(*(sa.tuple_(segment, key) for key in keys))
+            which = sa.func.grouping(*keys) if together else sa.literal_column("0")
+            query = sa.select(which, segment, sa.func.count(), *keys).group_by(
+                *([sets] if together else [segment, *keys])
+            )
+            for rows in self.read.partitions(query, _FETCH_ROWS):
+                groups = defaultdict(list)
+                for row in rows:
+                    # GROUPING has a bit for each column, which is 0 for the one that the row is about.
+                    at = len(some) - (~row[0] & ((1 << len(some)) - 1)).bit_length()
+                    groups[some[at]].append((row[3 + at], row[1], row[2]))
+                yield from groups.items()
+
+    def _add_distinct(self, name: str, found: Iterable[tuple[str, str, int]]) -> None:
+        rows: dict[str, Counter[str]] = defaultdict(Counter)
+        for segment, value, count in found:
+            rows[segment][value] += count
+        for total, bins in zip(self._sums, self._bins(name), strict=True):
+            for segment, tally in rows.items() if bins else ():
+                counts: Counts = count_distinct(list(tally), np.array(list(tally.values())), bins)[0]
+                total.add(
+                    Profile(counts={segment: {name: counts if segment == ALL_ROWS else replace(counts, others={})}})
+                )
+
+    def _stream_rest(self, done: set[str]) -> None:
+        left = [
+            Binning(
+                {name: bins for name, bins in one.columns.items() if name in self.kinds.keys() - done}, one.segments
+            )
+            for one in self.binnings
+        ]
+        if any(one.columns for one in left):
+            streamed = count_unsettled(self.read.stream(needed_columns(left)), left)
+            for total, profile in zip(self._sums, streamed, strict=True):
+                total.add(Profile(counts=profile.counts, unusable=profile.unusable))
+
+
+def _double(value: float) -> Column:
+    return sa.literal(float(value), sa.Double)

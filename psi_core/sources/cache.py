@@ -1,0 +1,61 @@
+"""Decoded chunks, kept for a backfill. Without them, data that is not in time order is decoded for every period."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+
+import pyarrow as pa
+
+from psi_core.sources.base import Part, memory_part
+from psi_core.sources.spans import Days
+
+CACHE_BYTES = 1 << 30
+_ONE_RUN = 4
+"""A single run asks for no more snapshots than this: two baselines, its period and the quality gate's rows."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    part: Part
+    days: Days
+    columns: frozenset[str]
+    size: int
+    used: int
+
+
+@dataclass
+class ChunkCache:
+    snapshots: int = 0
+    """How many the source has been asked for."""
+    _kept: dict[Hashable, Kept] = field(default_factory=dict)
+    _size: int = 0
+
+    def get(self, key: Hashable, columns: Sequence[str]) -> Kept | None:
+        kept = self._kept.get(key)
+        if not (kept and kept.columns.issuperset(columns)):
+            return None
+        self._kept[key] = replace(self._kept.pop(key), used=self.snapshots)
+        return kept
+
+    def offer(self, key: Hashable, columns: Sequence[str], part: Part, days: Days) -> Part:
+        """The part, decoded and kept if a backfill is under way and there is room."""
+        names = part.schema.names
+        if self.snapshots <= _ONE_RUN or not (names and part.rows) or not self._make_room(10 * part.rows * len(names)):
+            return part
+        table = pa.Table.from_batches(part.read(names))
+        self._drop(key)
+        self._kept[key] = Kept(memory_part(table), days, frozenset(columns), table.nbytes + days.nbytes, self.snapshots)
+        self._size += self._kept[key].size
+        return self._kept[key].part
+
+    def _make_room(self, size: int) -> bool:
+        """Chunks in recent use stay, or data larger than the cache would push out each one just before it is needed."""
+        while self._size + size > CACHE_BYTES:
+            key, oldest = next(iter(self._kept.items()), (None, None))
+            if oldest is None or oldest.used > self.snapshots - _ONE_RUN:
+                return False
+            self._drop(key)
+        return True
+
+    def _drop(self, key: Hashable) -> None:
+        if kept := self._kept.pop(key, None):
+            self._size -= kept.size
