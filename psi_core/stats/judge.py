@@ -1,7 +1,7 @@
 """A profile against its baselines: every column's result, and the findings that follow."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from psi_core.stats import findings as rules
 from psi_core.stats.baseline import Baseline, BaselineKind
@@ -74,7 +74,7 @@ class _Judge:
 
     def _result(self, segment: str, name: str) -> ColumnResult:
         bins, settings = self._baseline.binning.columns[name], self._method.column(name)
-        blank = ColumnResult(
+        result = ColumnResult(
             name=name,
             segment=segment,
             baseline=self._kind,
@@ -89,14 +89,16 @@ class _Judge:
             missing=settings.missing,
         )
         before, now = self._baseline.profile.column(name, segment), self._profile.column(name, segment)
-        if not blank.current_rows:
-            return replace(blank, note=reason("no_rows"))
-        if fault := reason("blocked") if self._blocked else column_fault(self._profile, name):
-            return replace(blank, status=Status.ERROR, missing_status=Status.ERROR, note=fault)
-        if before is None or now is None:
-            return replace(blank, note=reason("no_baseline_rows"))
-        points = _points(bins, settings.points) or self._baseline.points.get(name, {})
-        return measure(blank, bins, before, now, self._alpha_for(segment, blank.role), points)
+        if not result.current_rows:
+            result.note = reason("no_rows")
+        elif fault := reason("blocked") if self._blocked else column_fault(self._profile, name):
+            result.status, result.missing_status, result.note = Status.ERROR, Status.ERROR, fault
+        elif before is None or now is None:
+            result.note = reason("no_baseline_rows")
+        else:
+            points = _points(bins, settings.points) if settings.points else self._baseline.points.get(name, {})
+            measure(result, bins, before, now, self._alpha_for(segment, result.role), points)
+        return result
 
     def findings(self, results: ResultsByPlace, rolling: ResultsByPlace) -> list[Finding]:
         found = []
@@ -107,9 +109,9 @@ class _Judge:
         return found + rules.of_segments(self._baseline, self._profile, self._segment_alpha)
 
 
-def _points(bins: Bins, points: Sequence[float] | Mapping[str, float] | None) -> Mapping[str, float]:
+def _points(bins: Bins, points: Sequence[float] | Mapping[str, float]) -> Mapping[str, float]:
     """Points by label. A list follows the bins' order, and may go on to the missing bin."""
     if isinstance(points, Mapping):
         named = {"missing": MISSING, "other": OTHER}
         return {label if label in bins.labels else named.get(label, label): value for label, value in points.items()}
-    return dict(zip((*bins.labels, MISSING), points or (), strict=False))
+    return dict(zip((*bins.labels, MISSING), points, strict=False))

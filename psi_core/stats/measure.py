@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from psi_core.stats import noise
 from psi_core.stats.bins import MISSING, Bins, CategoricalBins
@@ -38,57 +38,55 @@ class Alpha:
 
 
 def measure(
-    blank: ColumnResult, bins: Bins, baseline: Counts, current: Counts, alpha: Alpha, points: Mapping[str, float]
-) -> ColumnResult:
-    """Fills in `blank`, which holds the column's identity and settings. Each side must have a row."""
-    result = _with_missing_rate(blank, baseline, current, alpha)
-    if blank.missing is MissingMode.RAISE and (missing := current.missing or baseline.missing):
-        return replace(result, status=Status.ERROR, note=reason("missing_forbidden", count=missing))
-    before, now = list(baseline.bins), list(current.bins)
-    if blank.missing is MissingMode.SEPARATE:
-        before.append(baseline.missing)
-        now.append(current.missing)
+    result: ColumnResult, bins: Bins, baseline: Counts, current: Counts, alpha: Alpha, points: Mapping[str, float]
+) -> None:
+    """Fills in `result`, which comes with the column's identity, settings and rows. Each side must have a row."""
+    _measure_missing_rate(result, baseline.missing, current.missing, alpha)
+    if result.missing is MissingMode.RAISE and (missing := current.missing or baseline.missing):
+        result.status, result.note = Status.ERROR, reason("missing_forbidden", count=missing)
+        return
+    before, now = baseline.bins, current.bins
+    if result.missing is MissingMode.SEPARATE:
+        before, now = (*before, baseline.missing), (*now, current.missing)
     if not (any(before) and any(now)):
-        return replace(result, status=Status.NO_DATA, note=reason("no_values"))
-
-    table = _bin_table(blank, bins, baseline, current, before, now, points)
-    value = math.fsum(one.contribution for one in table)
-    p_value = noise.psi_p_value(before, now)
-    used = [one for one in table if one.baseline_share is not None]
-    status, note = _psi_status(value, p_value, blank.psi_limits, alpha, min(sum(before), sum(now)))
-    if status is Status.STABLE and isinstance(bins, CategoricalBins) and 2 * baseline.bins[-1] > sum(baseline.bins):
-        status, note = Status.INCONCLUSIVE, reason("mostly_other")
-    result = replace(
-        result,
-        psi=value,
-        status=status,
-        note=note,
-        p_value=p_value,
-        noise_level=noise.noise_level(sum(before), sum(now), len(used), alpha.psi),
-        missing_share=sum(one.contribution for one in table if one.is_missing) / value if value else 0.0,
-        empty_bin=any(not (one.baseline_count and one.current_count) for one in used),
-        points_shift=_points_shift(table, baseline.rows, current.rows),
-        bins=table,
-    )
-    if status.severity and _vanishes_without_missing(result, baseline, current, alpha):
+        result.status, result.note = Status.NO_DATA, reason("no_values")
+        return
+    result.bins = _bin_table(result, bins, baseline, current, before, now, points)
+    result.points_shift = _points_shift(result) if points else None
+    _measure_psi(result, before, now, alpha)
+    if (
+        result.status is Status.STABLE
+        and isinstance(bins, CategoricalBins)
+        and 2 * baseline.bins[-1] > sum(baseline.bins)
+    ):
+        result.status, result.note = Status.INCONCLUSIVE, reason("mostly_other")
+    elif result.status.severity and _vanishes_without_missing(result, baseline, current, alpha):
         fault = Status.CRITICAL if result.missing_status is Status.CRITICAL else Status.WARNING
-        return replace(result, status=fault, missing_status=fault, missing_driven=True)
-    return result
+        result.status, result.missing_status, result.missing_driven = fault, fault, True
 
 
-def _with_missing_rate(result: ColumnResult, baseline: Counts, current: Counts, alpha: Alpha) -> ColumnResult:
-    before, now = baseline.missing / baseline.rows, current.missing / current.rows
-    p_value = noise.change_p_value(baseline.missing, baseline.rows, current.missing, current.rows)
-    change, limits = round(abs(now - before), _DIGITS), result.missing_limits
+def _measure_missing_rate(result: ColumnResult, before: int, now: int, alpha: Alpha) -> None:
+    m, n, limits = result.baseline_rows, result.current_rows, result.missing_limits
+    result.missing_rate_baseline, result.missing_rate_current = before / m, now / n
+    result.missing_p_value = noise.change_p_value(before, m, now, n)
+    change = round(abs(now / n - before / m), _DIGITS)
     if change <= limits.warning:
-        status = Status.INCONCLUSIVE if alpha.too_few(baseline.rows, current.rows) else Status.STABLE
-    elif not alpha.passes_rate(p_value):
-        status = Status.INCONCLUSIVE
+        result.missing_status = Status.INCONCLUSIVE if alpha.too_few(m, n) else Status.STABLE
+    elif not alpha.passes_rate(result.missing_p_value):
+        result.missing_status = Status.INCONCLUSIVE
     else:
-        status = Status.CRITICAL if change > limits.critical else Status.WARNING
-    return replace(
-        result, missing_rate_baseline=before, missing_rate_current=now, missing_status=status, missing_p_value=p_value
-    )
+        result.missing_status = Status.CRITICAL if change > limits.critical else Status.WARNING
+
+
+def _measure_psi(result: ColumnResult, before: Sequence[int], now: Sequence[int], alpha: Alpha) -> None:
+    m, n = sum(before), sum(now)
+    used = [one for one in result.bins if one.baseline_share is not None]
+    result.psi = value = math.fsum([one.contribution for one in used])
+    result.p_value = noise.psi_p_value(before, now, value if result.smoothing == "half_row" else None)
+    result.noise_level = noise.noise_level(m, n, len(used), alpha.psi)
+    result.status, result.note = _psi_status(value, result.p_value, result.psi_limits, alpha, min(m, n))
+    result.missing_share = used[-1].contribution / value if value and used[-1].is_missing else 0.0
+    result.empty_bin = not all(one.baseline_count and one.current_count for one in used)
 
 
 def _psi_status(value: float, p_value: float, limits: Limits, alpha: Alpha, rows: int) -> tuple[Status, Reason | None]:
@@ -134,10 +132,9 @@ def _bin_table(
     return tuple(table)
 
 
-def _points_shift(table: Sequence[BinResult], baseline_rows: int, current_rows: int) -> float | None:
+def _points_shift(result: ColumnResult) -> float | None:
     """The change in mean points. It is unknown if any row is in a bin without points."""
-    if any(one.points is None for one in table):
+    if any(one.points is None for one in result.bins):
         return None
-    return math.fsum(
-        (one.current_count / current_rows - one.baseline_count / baseline_rows) * (one.points or 0.0) for one in table
-    )
+    m, n = result.baseline_rows, result.current_rows
+    return math.fsum((one.current_count / n - one.baseline_count / m) * (one.points or 0.0) for one in result.bins)

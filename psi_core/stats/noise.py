@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
 
 from psi_core.stats.psi import psi
 
@@ -12,23 +12,44 @@ MIN_ROWS = 30
 """With fewer rows on either side, nothing is called stable."""
 
 
-def psi_p_value(baseline: Sequence[int], current: Sequence[int]) -> float:
+def psi_p_value(baseline: Sequence[int], current: Sequence[int], half_row_psi: float | None = None) -> float:
     """The larger of two chi-squared p-values, of PSI and of Pearson's statistic.
 
     Each is too eager on small samples, in different cases. PSI is taken with half-row smoothing whatever the
     user's, because a tiny stand-in share would pass for evidence.
     """
-    occupied = [(before, now) for before, now in zip(baseline, current, strict=True) if before or now]
-    if len(occupied) < 2:
-        return 1.0
     m, n = sum(baseline), sum(current)
-    pearson = sum((before * n - now * m) ** 2 / (before + now) for before, now in occupied) / (m * n)
-    return float(chdtrc(len(occupied) - 1, min(psi(baseline, current) / (1 / m + 1 / n), pearson)))
+    pairs = zip(baseline, current, strict=True)
+    pearson = [(before * n - now * m) ** 2 / (before + now) for before, now in pairs if before or now]
+    if len(pearson) < 2:
+        return 1.0
+    value = psi(baseline, current) if half_row_psi is None else half_row_psi
+    return chi_squared_tail(len(pearson) - 1, min(value / (1 / m + 1 / n), sum(pearson) / (m * n)))
 
 
 def noise_level(baseline_rows: int, current_rows: int, bins: int, alpha: float) -> float:
     """The PSI that two samples of one population exceed with probability `alpha`."""
-    return float(chdtri(bins - 1, alpha)) * (1 / baseline_rows + 1 / current_rows) if bins > 1 else 0.0
+    return _chi_squared_point(bins - 1, alpha) * (1 / baseline_rows + 1 / current_rows) if bins > 1 else 0.0
+
+
+def chi_squared_tail(freedom: int, statistic: float) -> float:
+    """With whole degrees of freedom this is a finite sum. SciPy's import would add a sixth to `psi compare`."""
+    half = statistic / 2
+    if half <= 0:
+        return 1.0
+    log_half, start = math.log(half), freedom % 2 / 2
+    steps = (start + step for step in range(freedom // 2))
+    total = sum(math.exp(k * log_half - half - math.lgamma(k + 1)) for k in steps)
+    return min(total + (math.erfc(math.sqrt(half)) if start else 0.0), 1.0)
+
+
+@lru_cache(maxsize=4096)
+def _chi_squared_point(freedom: int, alpha: float) -> float:
+    low, high = 0.0, 3.0 * freedom + 200
+    for _ in range(45):
+        middle = (low + high) / 2
+        low, high = (middle, high) if chi_squared_tail(freedom, middle) > alpha else (low, middle)
+    return high
 
 
 def rise_p_value(before: int, baseline_rows: int, now: int, current_rows: int) -> float:

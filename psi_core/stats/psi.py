@@ -2,17 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from psi_core.stats.settings import Smoothing
 
 
-class Term(NamedTuple):
-    """One bin's part of the sum, and the shares that it was computed from: an empty side's is its stand-in."""
-
-    baseline_share: float
-    current_share: float
-    contribution: float
+Term = tuple[float, float, float]
+"""A bin's baseline share, current share and part of the sum. An empty side's share is its stand-in."""
 
 
 def terms(baseline: Sequence[float], current: Sequence[float], smoothing: Smoothing = "half_row") -> list[Term]:
@@ -25,12 +20,12 @@ def terms(baseline: Sequence[float], current: Sequence[float], smoothing: Smooth
             expected = _empty_share(baseline_rows, actual, smoothing)
         elif before and not now:
             actual = _empty_share(current_rows, expected, smoothing)
-        found.append(Term(expected, actual, (actual - expected) * math.log(actual / expected) if actual else 0.0))
+        found.append((expected, actual, (actual - expected) * math.log(actual / expected) if actual else 0.0))
     return found
 
 
 def psi(baseline: Sequence[float], current: Sequence[float], smoothing: Smoothing = "half_row") -> float:
-    return math.fsum(term.contribution for term in terms(baseline, current, smoothing))
+    return math.fsum(contribution for _, _, contribution in terms(baseline, current, smoothing))
 
 
 def _empty_share(rows: float, other_share: float, smoothing: Smoothing) -> float:

@@ -42,7 +42,8 @@ class AlertKind(StrEnum):
     PIPELINE = "pipeline"
 
 
-@dataclass(frozen=True)
+# A wide table makes these two by the ten thousand, and a frozen dataclass takes five times as long to make.
+@dataclass
 class BinResult:
     label: str
     lower: float | None
@@ -57,7 +58,7 @@ class BinResult:
     is_missing: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class ColumnResult:
     name: str
     segment: str

@@ -49,6 +49,11 @@ class Limits:
     critical: float
 
 
+# More bins see more of any shift, so the defaults rise from 10 bins to 30.
+_PSI_LIMITS = {bins: Limits(round(0.08 + 0.002 * bins, 6), round(0.20 + 0.005 * bins, 6)) for bins in range(10, 31)}
+_MISSING_LIMITS = Limits(0.03, 0.05)
+
+
 @dataclass(frozen=True)
 class ChosenLimits:
     """The user's thresholds. One left out takes its default, moved if need be to stay on its own side of the other."""
@@ -57,6 +62,8 @@ class ChosenLimits:
     critical: float | None = None
 
     def over(self, default: Limits) -> Limits:
+        if self.warning is None and self.critical is None:
+            return default
         warning = min(default.warning, self.critical or default.warning) if self.warning is None else self.warning
         return Limits(warning, max(default.critical if self.critical is None else self.critical, warning))
 
@@ -101,12 +108,10 @@ class ColumnSettings:
     alert: bool = True
 
     def psi_limits(self, bins: int) -> Limits:
-        """More bins see more of any shift, so the defaults rise from 10 bins to 30."""
-        extra = min(max(bins, 10), 30) - 10
-        return self.psi.over(Limits(round(0.10 + 0.002 * extra, 6), round(0.25 + 0.005 * extra, 6)))
+        return self.psi.over(_PSI_LIMITS[min(max(bins, 10), 30)])
 
     def missing_limits(self) -> Limits:
-        return self.missing_rate.over(Limits(0.03, 0.05))
+        return self.missing_rate.over(_MISSING_LIMITS)
 
 
 @dataclass(frozen=True)

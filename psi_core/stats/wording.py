@@ -54,6 +54,9 @@ ENGLISH = {
     "expectation_error": "{expectation} could not be evaluated.",
     "expectations_over_limit": "The expectations were not checked: {rows:,} rows is over max_rows ({limit:,}).",
     "blocked": "The period was not judged, because a blocking check failed.",
+    # Pipeline
+    "run_failed": "The run failed: {cause}",
+    "overdue": "The period has no result, and its run is overdue.",
     # Notes on a status
     "few_rows": "There are too few rows to call it stable.",
     "within_noise": "Sampling noise can explain a PSI this high.",
