@@ -5,6 +5,8 @@ from pathlib import Path
 
 from psi_core.config.document import Document
 from psi_core.config.monitor import Monitor
+from psi_core.config.notify import DigestSettings
+from psi_core.config.shared import digest_settings, read_shared, with_shared
 from psi_core.errors import InputError, did_you_mean
 
 _SUFFIXES = (".yaml", ".yml")
@@ -15,7 +17,18 @@ def monitors_folder() -> Path:
 
 
 def load_monitor(path: Path) -> Monitor:
-    return Monitor.from_document(Document.read(path.absolute()))
+    return _load(path, read_shared(path.absolute().parent))
+
+
+def load_digest(folder: Path) -> DigestSettings | None:
+    """None if the folder's shared settings ask for no digest."""
+    shared = read_shared(folder)
+    return digest_settings(shared) if shared else None
+
+
+def _load(path: Path, shared: Document | None) -> Monitor:
+    own = Document.read(path.absolute())
+    return Monitor.from_document(with_shared(own, shared) if shared else own)
 
 
 def load_folder(folder: Path) -> dict[Path, Monitor | InputError]:
@@ -25,11 +38,14 @@ def load_folder(folder: Path) -> dict[Path, Monitor | InputError]:
     found: dict[Path, Monitor | InputError] = {}
     # A monitor's two DAGs are psi_<name> and psi_<name>_baseline, so it takes both names.
     taken: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        if path.suffix.lower() not in _SUFFIXES or path.name.startswith(("_", ".")):
-            continue
+    paths = [one for one in sorted(folder.iterdir()) if one.suffix.lower() in _SUFFIXES and one.name[0] not in "_."]
+    try:
+        shared = read_shared(folder)
+    except InputError as error:
+        return dict.fromkeys(paths, error)
+    for path in paths:
         try:
-            monitor = load_monitor(path)
+            monitor = _load(path, shared)
             names = monitor.name, f"{monitor.name}_baseline"
             if other := next((taken[name] for name in names if name in taken), None):
                 raise monitor.document.error(("name",), f'the name "{monitor.name}" clashes with that in {other.name}.')

@@ -1,0 +1,50 @@
+"""Findings in Simplified Chinese: a template for each code of `psi_core.stats.wording.ENGLISH`."""
+
+CHINESE = {
+    # Drift
+    "psi": "PSI {psi:.3f}（阈值 {limit:g}）。",
+    "psi_rolling": "相对滚动基线的 PSI 为 {psi:.3f}（阈值 {limit:g}）。",
+    "sudden": "属突变：与最近几期相比也有明显差异。",
+    "gradual": "属渐变：与最近几期接近。",
+    "values_moved": "取值 {label} 的占比由 {before:.1%} 变为 {now:.1%}（共 {rows:,} 行）。",
+    "category_moved": "“{label}”的占比由 {before:.1%} 变为 {now:.1%}（共 {rows:,} 行）。",
+    "others_moved": "稀有值和新取值的占比由 {before:.1%} 变为 {now:.1%}（共 {rows:,} 行）。",
+    "missing_share": "缺失值贡献了 PSI 的 {share:.0%}。",
+    "empty_bin": "该数值受单侧为空的分箱影响。",
+    "points_shift": "平均得分变化 {shift:+.2f}。",
+    "segment_mix": "主要是 {column} 的构成变了，各分群内部变化较小。",
+    "segment_mostly": "主要集中在 {segment}（PSI {psi:.3f}）。",
+    "segment_within": "主要是 {column} 各分群内部变了，构成变化较小。",
+    # Rates
+    "missing_rate": "缺失率 {now:.2%}（共 {rows:,} 行），基线为 {before:.2%}（变化阈值 {limit:.1%}）。",
+    "missing_driven": "仅缺失就使 PSI 升至 {psi:.3f}，因此属于数据问题，而非漂移。",
+    "new_category": "“{value}”在基线中几乎没有，现占 {share:.1%}（共 {rows:,} 行）。",
+    "out_of_range": "{rows:,} 行中有 {share:.1%} 超出基线的取值范围（{low} 至 {high}）。",
+    # Quality
+    "no_rows": "没有数据。",
+    "too_few_rows": "只有 {rows:,} 行，少于 min_rows（{minimum:,}）。",
+    "row_count": "本期有 {rows:,} 行，通常约为 {usual:,} 行。",
+    "undated": "数据源中有 {rows:,} 行的时间为空或无法解析，未计入任何一期。",
+    "stops_early": "数据止于 {last_day}，距本期结束还有 {days} 天。",
+    "unchanged": "数据与 {earlier} 那一期完全相同，数据源没有更新。",
+    "column_absent": "数据中没有该列。",
+    "column_unusable": "该列的类型为 {type}，无法统计。",
+    "unreadable": "{rows:,} 个值中有 {count:,} 个不是数字，按缺失值计。",
+    "missing_forbidden": "有 {count:,} 个缺失值，而该列设置了 missing: raise。",
+    "segment_new": "基线中没有该分群，现占 {share:.1%}。",
+    "segment_gone": "该分群没有数据，在基线中占 {share:.1%}。",
+    "expectation": "{expectation} 未通过。",
+    "expectation_rows": "{expectation} 未通过：{rows:,} 行中有 {count:,} 行不符合。",
+    "expectation_error": "{expectation} 无法执行。",
+    "expectations_over_limit": "未执行数据校验：{rows:,} 行超过了 max_rows（{limit:,}）。",
+    "blocked": "阻断性检查未通过，本期未作判定。",
+    # Pipeline
+    "run_failed": "运行失败：{cause}",
+    "overdue": "本期没有结果，运行已逾期。",
+    # Notes on a status
+    "few_rows": "行数太少，不能判定为稳定。",
+    "within_noise": "这样大小的 PSI 可能只是抽样波动。",
+    "mostly_other": "多数取值过于稀少，没有单独的分箱，变化可能无法察觉。",
+    "no_values": "没有可比较的值。",
+    "no_baseline_rows": "基线在此处没有数据。",
+}

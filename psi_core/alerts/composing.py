@@ -1,0 +1,158 @@
+"""Filling the outbox: from a monitor's history to a message for each channel that needs one."""
+
+import os
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from urllib.parse import urlencode
+
+import sqlalchemy as sa
+
+from psi_core.alerts import text
+from psi_core.alerts.history import History, alerting_baselines
+from psi_core.alerts.life import Alert, Judged
+from psi_core.alerts.message import UNHANDLED, Bar, Item, Message, Section
+from psi_core.alerts.news import News, Told, update_for
+from psi_core.config.monitor import Monitor
+from psi_core.config.notify import Audience, Channel
+from psi_core.stats.baseline import BaselineKind
+from psi_core.stats.results import AlertKind, Status
+from psi_core.store import codec
+from psi_core.store.outbox import Envelope, add_message, what_was_told
+from psi_core.store.results import get_results
+from psi_core.store.tables import results, revisions
+
+_CHARTS = 3
+_BARS = 12
+
+
+@dataclass(frozen=True)
+class Links:
+    """The dashboard's pages, or empty text where its address is unknown."""
+
+    base: str
+
+    @classmethod
+    def of(cls, audience: Audience) -> "Links":
+        return cls((audience.dashboard_url or os.environ.get("PSI_DASHBOARD_URL", "")).rstrip("/"))
+
+    def page(self, path: str, **query: object) -> str:
+        given = urlencode({key: value for key, value in query.items() if value})
+        return self.base and f"{self.base}/{path}{'?' if given else ''}{given}"
+
+    def monitor(self, name: str, period_start: date | None) -> str:
+        return self.page(f"monitors/{name}", period=period_start)
+
+    def alert(self, alert: Alert) -> str:
+        if not alert.key.column:
+            return self.monitor(alert.monitor, None if alert.key.run else alert.latest.period_start)
+        return self.page(f"monitors/{alert.monitor}/column", name=alert.key.column, period=alert.latest.period_start)
+
+
+def fill_outbox(
+    connection: sa.Connection, monitor: Monitor, history: History, channels: Iterable[Channel], just_run: date | None
+) -> None:
+    """The caller holds the monitor's lock."""
+    links = Links.of(monitor.settings)
+    for channel in channels:
+        earlier = [(at, codec.load(Told, told)) for at, told in what_was_told(connection, monitor.name, channel.name)]
+        if update := update_for(channel, history, earlier, just_run):
+            section = _with_charts(connection, history, section_of(connection, monitor, history, update.items, links))
+            failed = [one.since for one in section.items if one.news is News.NEW and one.finding.kind == "pipeline"]
+            if just_run in failed and just_run != section.period_start:
+                section = replace(section, period_start=just_run, outcome=None, rows=0, columns=0, inconclusive=())
+                section = replace(section, link=links.monitor(monitor.name, None))
+            language, link = monitor.settings.language_of(channel), links.page("alerts", monitor=monitor.name)
+            message = Message(new_id(), update.why, language, history.now, (section,), link)
+            revision_id = history.periods[-1].revision_id if section.outcome else None
+            post(connection, monitor.name, channel, message, update.told, section.period_start, revision_id)
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[:16]
+
+
+def post(
+    connection: sa.Connection,
+    sender: str,
+    channel: Channel,
+    message: Message,
+    told: Told,
+    period_start: date | None = None,
+    revision_id: int | None = None,
+) -> None:
+    title, body = text.title(message), text.body(message)
+    envelope = Envelope(message.id, sender, channel.name, period_start, revision_id, title, body, message.created_at)
+    add_message(connection, envelope, codec.dump(Message, message), codec.plain(told))
+
+
+def section_of(
+    connection: sa.Connection, monitor: Monitor, history: History, items: Sequence[tuple[Alert, News]], links: Links
+) -> Section:
+    """The monitor as of its latest judged period."""
+    listed = {alert.id for alert, _ in items}
+    others = [one for one in history.alerts if one.is_live and not one.latest.echo and one.id not in listed]
+    silenced = sum(1 for one in others if one.silence)
+    latest = history.periods[-1] if history.periods else None
+    section = Section(
+        monitor.name,
+        monitor.settings.schedule,
+        latest.period_start if latest else None,
+        tuple(_item(alert, news, links) for alert, news in items),
+        silenced=silenced,
+        elsewhere=len(others) - silenced,
+        link=links.monitor(monitor.name, latest.period_start if latest else None),
+    )
+    return _with_coverage(connection, section, latest) if latest else section
+
+
+def _item(alert: Alert, news: News, links: Links) -> Item:
+    author = alert.acknowledgement.author if alert.acknowledgement else ""
+    period_start = alert.latest.period_start
+    return Item(news, alert.id, alert.finding, period_start, alert.since, alert.periods, author, links.alert(alert))
+
+
+def _with_coverage(connection: sa.Connection, section: Section, period: Judged) -> Section:
+    """What was checked, so that no message says all is well about a column that got no verdict."""
+    query = sa.select(*results.c["column_name", "psi", "status", "missing_status", "note"]).filter_by(
+        revision_id=period.revision_id, segment="", baseline=alerting_baselines(period)[0]
+    )
+    found = connection.execute(query.order_by(results.c.id)).all()
+    unsure = [row for row in found if Status.INCONCLUSIVE in (row.status, row.missing_status)]
+    figures = [
+        (row.column_name, row.psi if row.note and row.note["code"] == "within_noise" else None) for row in unsure
+    ]
+    return replace(
+        section,
+        outcome=period.outcome,
+        rows=connection.execute(sa.select(revisions.c.rows).filter_by(id=period.revision_id)).scalar_one(),
+        columns=sum(row.status in (Status.STABLE, Status.WARNING, Status.CRITICAL) for row in found),
+        inconclusive=tuple(sorted(figures, key=lambda pair: pair[1] is None)),
+    )
+
+
+def _with_charts(connection: sa.Connection, history: History, section: Section) -> Section:
+    drawn = (AlertKind.DRIFT, AlertKind.MISSING_RATE, AlertKind.NEW_CATEGORY)
+    candidates = [one for one in section.items if one.news in UNHANDLED and one.finding.kind in drawn]
+    chosen = sorted(candidates, key=lambda one: one.news is News.ONGOING)[:_CHARTS]
+    bars = {one.alert_id: _bars(connection, history.facts[one.alert_id or 0].revision_id or 0, one) for one in chosen}
+    return replace(section, items=tuple(replace(one, bars=bars.get(one.alert_id, ())) for one in section.items))
+
+
+def _bars(connection: sa.Connection, revision_id: int, item: Item) -> tuple[Bar, ...]:
+    """The bins in their order. Of many, those that add most to the PSI."""
+    finding = item.finding
+    found = get_results(
+        connection, revision_id, results.c.column_name == finding.column, results.c.segment == finding.segment
+    )
+    wanted = BaselineKind.ROLLING if finding.reasons[0].code == "psi_rolling" else BaselineKind.DEVELOPMENT
+    result = next((one for one in found if one.baseline is wanted), None)
+    if result is None:
+        return ()
+    kept = sorted(result.bins, key=lambda one: (not one.is_missing, -one.contribution))[:_BARS]
+    return tuple(
+        Bar(one.label, one.baseline_count / result.baseline_rows, one.current_count / result.current_rows)
+        for one in result.bins
+        if one in kept
+    )

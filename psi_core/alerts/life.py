@@ -1,0 +1,260 @@
+"""An alert's life, as a pure function of its rows, the periods' order and the trail."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from enum import StrEnum
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
+
+from psi_core.stats.results import AlertKind, Finding, Severity
+from psi_core.stats.settings import Role
+from psi_core.stats.wording import Reason
+from psi_core.store import codec
+from psi_core.store.trail import Action, Entry
+
+_NAMING_FIGURES = {AlertKind.QUALITY: "expectation", AlertKind.NEW_CATEGORY: "value"}
+
+
+class State(StrEnum):
+    OPEN = "open"
+    ACKNOWLEDGED = "acknowledged"
+    RESOLVED = "resolved"
+    WITHDRAWN = "withdrawn"
+    """A later revision of its period does not have it."""
+    SUPERSEDED = "superseded"
+    """Only of a row: a later one for the same period stands in its place."""
+
+
+LIVE = (State.OPEN, State.ACKNOWLEDGED)
+
+
+class Key(NamedTuple):
+    """What an alert is about. Each period's run fails on its own, so a pipeline alert's key has the period."""
+
+    kind: AlertKind
+    column: str
+    segment: str
+    run: date | None = None
+
+
+class Fact(NamedTuple):
+    """A row of the alerts table."""
+
+    id: int
+    revision_id: int | None
+    period_start: date
+    key: Key
+    severity: Severity
+    role: Role | None
+    value: float | None
+    threshold: float | None
+    echo: bool
+    reasons: str
+    """As JSON: most rows' are never needed."""
+    stored_state: str
+    created_at: datetime
+
+    @property
+    def finding(self) -> Finding:
+        kind, column, segment, _ = self.key
+        reasons = codec.load(tuple[Reason, ...], self.reasons)
+        return Finding(kind, self.severity, reasons, column, segment, self.role, self.value, self.threshold, self.echo)
+
+    @property
+    def causes(self) -> set[tuple[str, object]]:
+        """The checks that failed, or the categories that are new. Several can share one key."""
+        figure = _NAMING_FIGURES.get(self.key.kind)
+        return {(one.code, one.figures.get(figure)) for one in self.finding.reasons} if figure else set()
+
+    def is_worse_than(self, known: Sequence["Fact"]) -> bool:
+        if self.severity.rank > max(one.severity.rank for one in known):
+            return True
+        return bool(self.causes.difference(*(one.causes for one in known)))
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A period's current revision."""
+
+    revision_id: int
+    period_start: date
+    outcome: str
+    baseline: str
+    """What its development baseline was made from. A change of bins alone does not change this."""
+    alert_on: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Alert:
+    """One key's breaches, from the first to the period that ends them."""
+
+    monitor: str
+    facts: tuple[Fact, ...]
+    """A row per period, oldest first."""
+    state: State = State.OPEN
+    resolved_in: date | None = None
+    ended_at: datetime | None = None
+    by_new_baseline: bool = False
+    """Whether it ended with its development baseline, and not by a verdict."""
+    superseded: tuple[int, ...] = ()
+    """Of a withdrawn or pipeline alert: the ids of the rows that its own row replaced."""
+    acknowledgement: Entry | None = None
+    silence: Entry | None = None
+    lapsed_at: datetime | None = None
+    """When an acknowledgement or silence of it last expired."""
+
+    @property
+    def latest(self) -> Fact:
+        return self.facts[-1]
+
+    @property
+    def id(self) -> int:
+        return self.latest.id
+
+    @property
+    def key(self) -> Key:
+        return self.latest.key
+
+    @property
+    def since(self) -> date:
+        return self.facts[0].period_start
+
+    @property
+    def periods(self) -> int:
+        """Periods in a row. One with no verdict neither counts nor breaks the run."""
+        return len(self.facts)
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in LIVE
+
+    @property
+    def label(self) -> str:
+        """Its state as lists show it."""
+        return "silenced" if self.silence and self.state is State.OPEN else self.state
+
+    @cached_property
+    def finding(self) -> Finding:
+        return self.latest.finding
+
+    def holds(self, fact: Fact) -> bool:
+        """Whether a row, perhaps of an earlier revision, was about this alert."""
+        if fact.key != self.key:
+            return False
+        if self.key.run or self.state is State.WITHDRAWN:
+            return fact.id in (self.id, *self.superseded)
+        return self.since <= fact.period_start < (self.resolved_in or date.max)
+
+
+HasVerdict = Callable[[Judged, Key], bool]
+
+
+def alerts_of(
+    monitor: str,
+    periods: Sequence[Judged],
+    facts: Mapping[int, Fact],
+    trail: Sequence[Entry],
+    has_verdict: HasVerdict,
+    now: datetime,
+) -> list[Alert]:
+    """`periods` are in order, and `facts` are by id, in order, from every revision."""
+    by_key: dict[Key, list[Fact]] = defaultdict(list)
+    for fact in facts.values():
+        by_key[fact.key].append(fact)
+    current = {one.period_start: one for one in periods}
+    alerts: list[Alert] = []
+    for key, rows in by_key.items():
+        if key.run:
+            alerts += _failures(monitor, rows, trail)
+        else:
+            alerts += [*_breaches(monitor, rows, periods, has_verdict), *_withdrawn(monitor, rows, current)]
+    return _with_echoes_acknowledged([_with_trail(one, facts, trail, now) if one.is_live else one for one in alerts])
+
+
+def _breaches(
+    monitor: str, rows: Sequence[Fact], periods: Sequence[Judged], has_verdict: HasVerdict
+) -> Iterator[Alert]:
+    by_revision = {one.revision_id: one for one in rows}
+    run: list[Fact] = []
+    baseline = ""
+    for period in periods:
+        fact = by_revision.get(period.revision_id)
+        if run and (period.baseline != baseline or (not fact and has_verdict(period, run[0].key))):
+            is_new = period.baseline != baseline
+            yield Alert(monitor, tuple(run), State.RESOLVED, period.period_start, period.created_at, is_new)
+            run = []
+        if fact:
+            run.append(fact)
+        baseline = period.baseline
+    if run:
+        yield Alert(monitor, tuple(run))
+
+
+def _withdrawn(monitor: str, rows: Sequence[Fact], current: Mapping[date, Judged]) -> Iterator[Alert]:
+    for period_start, last in {one.period_start: one for one in rows}.items():
+        if (period := current.get(period_start)) and last.revision_id != period.revision_id:
+            earlier = tuple(one.id for one in rows if one.period_start == period_start and one is not last)
+            yield Alert(monitor, (last,), State.WITHDRAWN, ended_at=period.created_at, superseded=earlier)
+
+
+def _failures(monitor: str, rows: Sequence[Fact], trail: Sequence[Entry]) -> Iterator[Alert]:
+    recoveries = {one.alert_id: one for one in trail if one.action is Action.RECOVERED}
+    earlier: tuple[int, ...] = ()
+    for fact in rows:
+        if recovery := recoveries.get(fact.id):
+            yield Alert(monitor, (fact,), State.RESOLVED, fact.period_start, recovery.created_at, superseded=earlier)
+        elif fact is rows[-1]:
+            yield Alert(monitor, (fact,), superseded=earlier)
+        earlier = () if recovery else (*earlier, fact.id)
+
+
+def _with_trail(alert: Alert, facts: Mapping[int, Fact], trail: Sequence[Entry], now: datetime) -> Alert:
+    entries = [
+        one
+        for one in _since_reopened(alert.key, trail)
+        if one.action is Action.SILENCED
+        or (one.action is Action.ACKNOWLEDGED and (seen := facts.get(one.alert_id or 0)) and covers(seen, alert))
+    ]
+    acknowledgement = _in_force(Action.ACKNOWLEDGED, entries, now)
+    return replace(
+        alert,
+        state=State.ACKNOWLEDGED if acknowledgement else State.OPEN,
+        acknowledgement=acknowledgement,
+        silence=_in_force(Action.SILENCED, entries, now),
+        lapsed_at=max((one.expires_at for one in entries if one.expires_at and one.has_expired(now)), default=None),
+    )
+
+
+def silence_of(key: Key, trail: Sequence[Entry], now: datetime) -> Entry | None:
+    return _in_force(Action.SILENCED, _since_reopened(key, trail), now)
+
+
+def _since_reopened(key: Key, trail: Sequence[Entry]) -> list[Entry]:
+    """The entries that match a key, newest first."""
+    matching = (one for one in reversed(trail) if one.matches(key.kind, key.column, key.segment))
+    return list(takewhile(lambda one: one.action is not Action.REOPENED, matching))
+
+
+def _in_force(action: Action, entries: Sequence[Entry], now: datetime) -> Entry | None:
+    return next((one for one in entries if one.action is action and not one.has_expired(now)), None)
+
+
+def covers(seen: Fact, alert: Alert) -> bool:
+    """Whether someone who has seen that row knows the worst of the alert since."""
+    later = (one for one in alert.facts if one.period_start >= seen.period_start)
+    return alert.holds(seen) and not any(one.is_worse_than([seen]) for one in later)
+
+
+def _with_echoes_acknowledged(alerts: Sequence[Alert]) -> list[Alert]:
+    """An echo is acknowledged along with the alert that it repeats."""
+    overall = {one.key: one.acknowledgement for one in alerts if one.acknowledgement}
+    return [
+        replace(one, state=State.ACKNOWLEDGED, acknowledgement=entry)
+        if one.state is State.OPEN and one.latest.echo and (entry := overall.get(one.key._replace(segment="")))
+        else one
+        for one in alerts
+    ]

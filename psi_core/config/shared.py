@@ -1,0 +1,88 @@
+"""`_shared.yaml`: settings that every monitor of its folder starts from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from psi_core.config.base import Block
+from psi_core.config.document import Document
+from psi_core.config.monitor import overlay
+from psi_core.config.notify import DigestSettings, channel_name
+from psi_core.config.problems import Location
+from psi_core.errors import InputError
+
+SHARED = "_shared.yaml"
+
+
+@dataclass(frozen=True)
+class _Merged(Document):
+    """A monitor's settings over the shared ones. An error points at the file that the setting came from."""
+
+    own: Document
+    shared: Document
+    shared_channels: tuple[int, ...]
+    """The positions, in the shared file, of the channels that follow the monitor's own."""
+
+    def error(self, location: Location, problem: str) -> InputError:
+        if location[:1] == ("notify",) and location[1:] and self.shared_channels:
+            after_own = int(location[1]) - len(self.own.data.get("notify", ()))
+            if after_own >= 0:
+                return self.shared.error(("notify", self.shared_channels[after_own], *location[2:]), problem)
+        is_shared = _depth(self.shared.data, location) > _depth(self.own.data, location)
+        return (self.shared if is_shared else self.own).error(location, problem)
+
+    def error_at_word(self, word: str, problem: str) -> InputError:
+        errors = [one.error_at_word(word, problem) for one in (self.own, self.shared)]
+        without_line = [str(one.error((), problem)) for one in (self.own, self.shared)]
+        return next((one for one in errors if str(one) not in without_line), errors[0])
+
+
+class _DigestBlock(Block):
+    digest: DigestSettings
+
+
+def read_shared(folder: Path) -> Document | None:
+    paths = [path for path in (folder / SHARED, (folder / SHARED).with_suffix(".yml")) if path.exists()]
+    if not paths:
+        return None
+    if paths[1:]:
+        raise InputError(f"{folder} holds both {paths[0].name} and {paths[1].name}. Merge them.")
+    shared = Document.read(paths[0])
+    if "name" in shared.data:
+        raise shared.error(("name",), "`name` cannot be shared: each monitor has its own.")
+    return shared
+
+
+def with_shared(own: Document, shared: Document) -> Document:
+    """Blocks merge key by key, and channels add up. A null takes a shared key away, as does `notify: []`."""
+    data = overlay({key: value for key, value in shared.data.items() if key != "digest"}, own.data)
+    mine, theirs = own.data.get("notify"), shared.data.get("notify")
+    kept: tuple[int, ...] = ()
+    if mine and isinstance(mine, list) and isinstance(theirs, list):
+        replaced = [_name(channel) for channel in mine]
+        kept = tuple(at for at, channel in enumerate(theirs) if _name(channel) not in replaced)
+        data["notify"] = [*mine, *(theirs[at] for at in kept)]
+    return _Merged(own.path, data, own.root, own, shared, kept)
+
+
+def digest_settings(shared: Document) -> DigestSettings | None:
+    """Validated apart from the monitors, so that a slip in it stops none of them."""
+    block = shared.data.get("digest")
+    if block is None:
+        return None
+    inherited = {key: shared.data[key] for key in ("language", "dashboard_url", "timezone") if key in shared.data}
+    return shared.validate(_DigestBlock, overlay({"digest": inherited}, {"digest": block})).digest
+
+
+def _name(channel: Any) -> Any:
+    return channel.get("name") or channel_name(str(channel.get("url"))) if isinstance(channel, dict) else None
+
+
+def _depth(data: Any, location: Location) -> int:
+    """How many steps of `location` the data has."""
+    for depth, step in enumerate(location):
+        try:
+            data = data[step]
+        except (LookupError, TypeError):
+            return depth
+    return len(location)

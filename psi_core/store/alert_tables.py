@@ -1,0 +1,45 @@
+"""The tables of what people did about alerts, and of what they were told."""
+
+import sqlalchemy as sa
+
+from psi_core.store.tables import Id, Instant, metadata
+
+# Rows are only ever added.
+trail = sa.Table(
+    "psi_alert_trail",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("monitor", sa.Text, nullable=False, index=True),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text),  # Null in these three means any.
+    sa.Column("column_name", sa.Text),
+    sa.Column("segment", sa.Text),
+    sa.Column("alert_id", Id, sa.ForeignKey("psi_alert_history.id")),
+    sa.Column("author", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("expires_at", Instant),
+    sa.Column("created_at", Instant, nullable=False),
+)
+
+# The columns from `state` on are rewritten as a message is delivered.
+outbox = sa.Table(
+    "psi_outbox",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("message_id", sa.Text, nullable=False, unique=True),
+    sa.Column("monitor", sa.Text, nullable=False, index=True),
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("period_start", sa.Date),
+    sa.Column("revision_id", Id, sa.ForeignKey("psi_revisions.id")),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("told", sa.JSON, nullable=False),
+    sa.Column("content", sa.Text, nullable=False),
+    sa.Column("created_at", Instant, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("error", sa.Text, nullable=False),
+    sa.Column("claim", sa.Text),
+    sa.Column("claimed_until", Instant),
+    sa.Column("sent_at", Instant),
+)
