@@ -47,7 +47,7 @@ def parse_numbers(text: pa.Array, field: pa.Field, missing_values: Sequence[str]
         return values, None
     encoded = text.dictionary_encode()
     codes = filled(encoded.indices, np.intp(len(encoded.dictionary)))
-    distinct = pc.utf8_trim_whitespace(encoded.dictionary)
+    distinct = _narrow(pc.utf8_trim_whitespace(encoded.dictionary))
     missing = _flags(pc.is_in(distinct, markers)) | _flags(pc.match_substring_regex(distinct, r"^\.[A-Z_]$"))
     rows = np.bincount(codes, minlength=len(distinct) + 1)[:-1] * ~missing
     values = _dressed_numbers(distinct, rows, field.name, chosen, seen)
@@ -72,6 +72,13 @@ def _markers(missing_values: tuple[str, ...]) -> pa.Array:
 
 def _flags(array: pa.Array) -> Flags:
     return filled(array, False)
+
+
+def _narrow(text: pa.Array) -> pa.Array:
+    """Full-width digits, which East Asian keyboards type, as plain ones."""
+    if not pc.string_is_ascii(text).false_count:
+        return text
+    return pc.if_else(pc.match_substring_regex(text, "[０-９]"), pc.utf8_normalize(text, "NFKC"), text)
 
 
 def _bare_numbers(text: pa.Array, markers: pa.Array, mark: str) -> NDArray[np.float64] | None:

@@ -18,6 +18,7 @@ MAX_RECORD_BYTES = 64 << 20
 class Block:
     start: int
     data: pa.Buffer
+    last: bool
 
 
 @dataclass
@@ -49,7 +50,7 @@ class TextFile:
             position = 0
             for first, length in (self._places[number] for number in numbers):
                 _advance(stream, position, first)
-                yield Block(first, stream.read_buffer(length))
+                yield Block(first, stream.read_buffer(length), first == self._places[-1][0])
                 position = first + length
 
     def line_at(self, offset: int) -> int:
@@ -63,7 +64,7 @@ class TextFile:
             text = data.decode()
         except UnicodeDecodeError:
             raise self.not_text() from None
-        if "\0" in text:
+        if 10 * text.count("\0") > len(text):  # UTF-16 without its mark
             raise self.not_text()
         return text
 
@@ -85,7 +86,7 @@ class TextFile:
                 )
             if end:
                 places.append((start, end))
-                yield Block(start, pa.py_buffer(data).slice(0, end))
+                yield Block(start, pa.py_buffer(data).slice(0, end), len(more) < size)
             start, rest = start + end, data[end:]
         self._places = places
 

@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
+from csv import reader
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from psi_core.engine.threads import run_in_order
 from psi_core.errors import InputError
 from psi_core.sources.base import Part, match_columns, memory_part
 from psi_core.sources.blocks import BLOCK_BYTES, Block, TextFile, last_line_end
-from psi_core.sources.layout import sniff
+from psi_core.sources.layout import is_total, sniff
 from psi_core.sources.listing import File
 from psi_core.sources.reading import Reading
 
@@ -62,11 +63,20 @@ class CsvReader:
 
     def _part(self, block: Block, wanted: list[str], schema: pa.Schema) -> Part:
         table = self._parse(block, list(dict.fromkeys(wanted)) or ["0"])
-        if _empty_rows(table).any():
+        totalled = block.last and self._ends_with_total(block)
+        if totalled or _empty_rows(table).any():
             table = self._without_empty_rows(self._parse(block, self._places))
+            table = table.slice(0, table.num_rows - totalled)
         if not wanted:
             return memory_part(table.select([]))
         return memory_part(pa.Table.from_arrays([table.column(place) for place in wanted], schema=schema))
+
+    def _ends_with_total(self, block: Block) -> bool:
+        data = block.data.to_pybytes().rstrip(f"{self._separator}\r\n ".encode())
+        line = data[last_line_end(data) :].decode(errors="replace")[:_HEAD_BYTES]
+        row = next(reader([line], delimiter=self._separator), [])
+        # A label that other rows have too is a category.
+        return is_total(row) and data.count(next(filter(str.strip, row)).encode()) == 1
 
     def _without_empty_rows(self, table: pa.Table) -> pa.Table:
         empty = _empty_rows(table)

@@ -16,6 +16,7 @@ Row = Sequence[str]
 SAMPLE_ROWS = 200
 _SEPARATORS = "\t;|,\x01"
 _NO_SEPARATOR = "\x1f"
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|合计|总计|合計):?")
 _NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
 
 
@@ -31,6 +32,12 @@ class Layout:
 
 def filled_cells(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
+
+
+def is_total(row: Row) -> bool:
+    """Whether a row is a label such as "Total" and some figures, as spreadsheets put under a table."""
+    label, *rest = [cell for cell in row if cell.strip()] or [""]
+    return bool(_TOTAL.fullmatch(label.strip()) and rest) and not any(re.search(r"[^\W\d]{4}", cell) for cell in rest)
 
 
 def find_header(rows: Sequence[Row], reading: Reading) -> int:

@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from psi_core.engine.text_numbers import decimal_shown
 from psi_core.errors import InputError, did_you_mean
 from psi_core.sources.base import Part
-from psi_core.sources.layout import SAMPLE_ROWS, check_header, find_header
+from psi_core.sources.layout import SAMPLE_ROWS, check_header, find_header, is_total
 from psi_core.sources.listing import File
 from psi_core.sources.python_values import as_text, to_column, to_table
 from psi_core.sources.reading import Reading, chosen_part
@@ -46,17 +46,22 @@ def _table(file: File, reading: Reading) -> pa.Table:
     body = list(rows[header + 1 :])
     while body and _is_empty(body[-1]):
         body.pop()
+    if body and is_total(last := [as_text(cell) for cell in body[-1]]):
+        at = next(at for at, cell in enumerate(last) if cell.strip())
+        # A label that other rows have too is a category.
+        body = body if any(row[at] == last[at] for row in body[:-1]) else body[:-1]
     named = [(at, name) for at, name in enumerate(top[header]) if name.strip()]
     # In so narrow a table, an empty row is missing values.
     body = body if len(named) <= 2 else [row for row in body if not _is_empty(row)]
-    return to_table([_column(name, [row[at] for row in body], reading) for at, name in named])
+    seen = decimal_shown(pa.array([one for row in body[:SAMPLE_ROWS] for one in row if type(one) is str], pa.string()))
+    return to_table([_column(name, [row[at] for row in body], reading, seen) for at, name in named])
 
 
 def _is_empty(row: Sequence[Any]) -> bool:
     return all(isinstance(cell, str) and not cell.strip() for cell in row)
 
 
-def _column(name: str, cells: list[Any], reading: Reading) -> tuple[pa.Field, pa.Array]:
+def _column(name: str, cells: list[Any], reading: Reading, seen: str | None) -> tuple[pa.Field, pa.Array]:
     values = [None if cell == "" else cell for cell in cells]
     kinds = set(map(type, values))
     if str not in kinds:
@@ -64,10 +69,9 @@ def _column(name: str, cells: list[Any], reading: Reading) -> tuple[pa.Field, pa
             values = [datetime(one.year, one.month, one.day) if type(one) is date else one for one in values]
         return to_column(name, values, reading)
     # Anything can be typed into a cell, so text is read as a CSV file's is. Stored numbers are spelt to match it.
-    seen = decimal_shown(pa.array([one for one in values[: 10 * SAMPLE_ROWS] if type(one) is str], pa.string()))
     mark = reading.decimal or seen or ("." if float in kinds else None)
     texts = [as_text(one).replace(".", mark or ".") if type(one) is float else as_text(one) for one in values]
-    return reading.untyped(name, mark), pa.array(texts, pa.string())
+    return reading.untyped(name, mark or "?"), pa.array(texts, pa.string())
 
 
 def _sheet(file: File, wanted: str | None) -> Rows:

@@ -1,0 +1,1 @@
+"""`psi init`: a first monitor file, guessed from the data."""

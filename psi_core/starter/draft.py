@@ -1,0 +1,128 @@
+"""The guesses, put together and written as a monitor file."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic import ValidationError
+
+from psi_core.config.problems import describe
+from psi_core.config.source import SourceSettings
+from psi_core.errors import InputError
+from psi_core.periods import Calendar, Period, Schedule
+from psi_core.secrets import Secrets
+from psi_core.sources.base import Snapshot
+from psi_core.sources.files import FileSnapshot
+from psi_core.sources.opening import open_source
+from psi_core.starter import periods
+from psi_core.starter.columns import ColumnGuesses, guess_columns
+from psi_core.starter.place import as_written
+from psi_core.starter.sample import Sample
+
+_BARE = re.compile(r"(?!(?i:true|false|null|yes|no|on|off|y|n)$)(?:[^\W\d]|\.\.?/|/)[\w./-]*")
+
+
+@dataclass(frozen=True)
+class Draft:
+    source: dict[str, Any]
+    zone: ZoneInfo
+    schedule: Schedule
+    columns: ColumnGuesses
+    window: Period | None = None
+    last_day: date | None = None
+
+
+def guess(source: dict[str, Any], schedule: Schedule | None, zone: ZoneInfo) -> Draft:
+    """`source` holds what the user gave, which is kept."""
+    timeless = {key: value for key, value in source.items() if not key.startswith("time_")}
+    settings = _validated(timeless | {"time_column": "any", "time_format": source.get("time_format")})
+    snapshot = open_source(settings, Calendar(Schedule.DAILY, zone), Path(), Secrets()).snapshot()
+    sample = Sample.of(snapshot)
+    time = source.get("time_column")
+    if time is None:
+        time = periods.guess_time_column(sample, settings.time_format, zone)
+    rows = periods.rows_by_day(snapshot, periods.lenient(time, settings.time_format, zone)) if time else None
+    draft = Draft(timeless, zone, schedule or Schedule.WEEKLY, guess_columns(sample, time))
+    if rows:
+        draft = replace(draft, source=timeless | {"time_column": time} | source)
+        return _dated(draft, rows, schedule or periods.guess_schedule(rows))
+    return _by_names(draft, snapshot, schedule)
+
+
+def _validated(source: dict[str, Any]) -> SourceSettings:
+    try:
+        return SourceSettings.model_validate(source)
+    except ValidationError as error:
+        raise InputError(describe(error, SourceSettings, source)[1]) from None
+
+
+def _dated(draft: Draft, rows: Counter[date], schedule: Schedule) -> Draft:
+    window = periods.guess_window(rows, Calendar(schedule, draft.zone))
+    return replace(draft, schedule=schedule, window=window, last_day=max(rows))
+
+
+def _by_names(draft: Draft, snapshot: Snapshot, schedule: Schedule | None) -> Draft:
+    files = snapshot.selections[0].files if isinstance(snapshot, FileSnapshot) else []
+    if not (found := periods.dated_names([one.file.path for one in files])) or files[0].file.store.scheme:
+        return draft
+    path, rows = found[0], Counter(found[1])
+    calendar = Calendar(schedule or periods.guess_schedule(rows, counted=False), draft.zone)
+    starts = all(calendar.holding(day).start == day for day in rows)
+    ends = all(calendar.holding(day).end == day + timedelta(1) for day in rows)
+    path = path.replace("{:", "{start:" if starts else "{last:" if ends else "{day:")
+    if not Path(draft.source["path"]).is_absolute() and Path(path).is_relative_to(Path.cwd()):
+        path = str(Path(path).relative_to(Path.cwd()))
+    return _dated(replace(draft, source=draft.source | {"path": path}), rows, calendar.schedule)
+
+
+def write(draft: Draft, name: str, folder: Path | None) -> str:
+    return "\n".join(_lines(draft, name, as_written(draft.source, folder))) + "\n"
+
+
+def _lines(draft: Draft, name: str, source: dict[str, Any]) -> Iterator[str]:
+    yield "# Written by `psi init`. Each choice below is a guess from the data: check it, and change what is wrong."
+    yield f"name: {_yaml(name)}"
+    yield f"schedule: {draft.schedule}  # daily, weekly, monthly or quarterly"
+    yield f"timezone: {_yaml(draft.zone.key)}  # periods start at midnight in this zone"
+    yield "\nsource:"
+    yield from (f"  {key}: {_yaml(value)}" for key, value in source.items())
+    if draft.window:
+        yield "\n# The data that every period is compared with. Best of all is the model's training set:"
+        yield "# replace `start` and `end` with `source: {path: train.parquet}`."
+        yield f"baseline:\n  start: {draft.window.start}\n  end: {draft.window.end}  # excluded"
+    else:
+        yield "  # No time column was found, so this is taken to be overwritten with each period's rows."
+        yield "  # If it is not, add `time_column`, or put the period in the path: scored_{start:%Y%m%d}.csv"
+        yield "\n# The data as it is on the first run is kept as the baseline. Better still, name the training set."
+        yield "baseline:\n  source:"
+        yield from (f"    {key}: {_yaml(value)}" for key, value in source.items())
+    yield from _column_lines(draft.columns)
+    yield "\n# segments: [channel]  # to compare each value of a column on its own as well"
+    yield "# notify:\n#   - url: ${RISK_CHAT_URL}  # email, Slack, Teams or any other Apprise URL"
+
+
+def _column_lines(guesses: ColumnGuesses) -> Iterator[str]:
+    yield "\n# The model's outputs. Every other usable column is monitored as a feature."
+    yield f"scores: {_yaml(guesses.scores)}"
+    if guesses.exclude:
+        yield "\nexclude:"
+        yield from (f"  - {_yaml(name)}  # {' '.join(why.split())}" for name, why in guesses.exclude.items())
+    if guesses.settings:
+        yield "\ncolumns:"
+        yield from (f"  {_yaml(name)}: {_yaml(keys)}  # {why}" for name, (keys, why) in guesses.settings.items())
+
+
+def _yaml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_yaml(one)}" for key, one in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    if isinstance(value, str) and _BARE.fullmatch(value):
+        return value
+    return json.dumps(value, ensure_ascii=not str(value).isprintable())
