@@ -1,5 +1,6 @@
 """Arrow to NumPy and back, without Arrow's own converters, which import pandas (0.3 s)."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 
 def values_of(array: pa.Array) -> NDArray[Any]:
     """A view of a numeric or boolean array's values. Those under a null are arbitrary."""
-    if pa.types.is_boolean(array.type):
+    kind = array.type
+    if pa.types.is_boolean(kind):
         return _bits(array, 1)
-    letter = "f" if pa.types.is_floating(array.type) else "u" if pa.types.is_unsigned_integer(array.type) else "i"
-    width = array.type.byte_width
+    letter = "f" if pa.types.is_floating(kind) else "u" if pa.types.is_unsigned_integer(kind) else "i"
+    width = kind.byte_width
     return np.frombuffer(array.buffers()[1] or b"", f"{letter}{width}", len(array), array.offset * width)
 
 
@@ -33,7 +35,7 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
 
 def from_texts(texts: list[str]) -> pa.Array:
     encoded = [text.encode() for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32, len(texts) + 1)
     return pa.Array.from_buffers(
         pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     )

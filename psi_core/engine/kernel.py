@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from psi_core.engine.buffers import from_numpy
 from psi_core.engine.values import Categories, Numbers, UnusableTypeError, as_categories, as_numbers
 from psi_core.stats.bins import MISSING, Binning, Bins, CategoricalBins, NumericBins
 from psi_core.stats.categories import MISSING_MARKERS
@@ -19,6 +18,9 @@ from psi_core.stats.settings import MAX_SEGMENT_VALUES
 
 _NO_SEGMENT = frozenset(("", *MISSING_MARKERS)) - {"NA"}
 """NA is left out because, as a segment, it is usually North America."""
+
+_FEW_ROWS = 1024
+"""Up to here a NumPy call costs more than its work, so one search beats a comparison per cut."""
 
 
 @dataclass(frozen=True)
@@ -40,19 +42,20 @@ def count_batch(
     splits = split_batch(batch, binnings[0].segments)
     counts: list[dict[str, dict[str, Counts]]] = [{} for _ in binnings]
     unusable = {}
+    wanted = set(batch.schema.names if columns is None else columns)
     for field, array in zip(batch.schema, batch.columns, strict=True):
-        if columns is not None and field.name not in columns:
+        if (name := field.name) not in wanted:
             continue
         values = None
         for binning, found in zip(binnings, counts, strict=True):
-            if bins := binning.columns.get(field.name):
+            if bins := binning.columns.get(name):
                 try:
                     values = values or decode(array, field, bins)
                 except UnusableTypeError as error:
-                    unusable[field.name] = str(error)
+                    unusable[name] = str(error)
                     break
                 for segment, one in count_values(values, bins, splits).items():
-                    found.setdefault(segment, {})[field.name] = one
+                    found.setdefault(segment, {})[name] = one
     return [Profile(rows_by_segment(batch.num_rows, splits) if rows else {}, found, unusable) for found in counts]
 
 
@@ -82,7 +85,7 @@ def _split(column: str, values: Categories) -> Split:
     used = np.flatnonzero(rows)
     numbers: dict[str, int] = {}
     renumber = np.zeros(len(rows), np.intp)
-    for code, value in zip(used, values.names.take(from_numpy(used)).to_pylist(), strict=True):
+    for code, value in zip(used, values.names_of(used), strict=True):
         renumber[code] = numbers.setdefault(segment_of(column, value), len(numbers))
         if len(numbers) > MAX_SEGMENT_VALUES:
             raise too_many_segments(column)
@@ -103,24 +106,40 @@ def count_values(values: Numbers | Categories, bins: Bins, splits: Sequence[Spli
 
 
 def _count_numbers(numbers: Numbers, bins: NumericBins) -> Counts:
+    rows = len(numbers.values)
+    below = _rows_below(numbers.values, bins.grid)
+    cells = [upper - lower for lower, upper in pairwise([0, *below])]
+    unreadable = 0 if numbers.unreadable is None else int(np.count_nonzero(numbers.unreadable))
+    return bins.counts(cells, rows - below[-1], unreadable)
+
+
+def _rows_below(values: NDArray[np.float64], cuts: Sequence[float]) -> list[int]:
+    """The rows below each cut, and last those that are not NaN."""
+    if len(values) <= _FEW_ROWS:
+        below: list[int] = np.sort(values).searchsorted((*cuts, np.nan)).tolist()
+        return below
     # On a batch that fits the cache, a comparison per cut is several times as fast as a binary search per row.
-    values = numbers.values
     flags = np.empty(len(values), bool)
-    below = [int(np.count_nonzero(np.less(values, cut, out=flags))) for cut in bins.grid]
-    missing = int(np.count_nonzero(np.isnan(values, out=flags)))
-    cells = [upper - lower for lower, upper in pairwise([0, *below, len(values) - missing])]
-    return bins.counts(cells, missing, 0 if numbers.unreadable is None else int(np.count_nonzero(numbers.unreadable)))
+    below = [int(np.count_nonzero(np.less(values, cut, out=flags))) for cut in cuts]
+    return [*below, len(values) - int(np.count_nonzero(np.isnan(values, out=flags)))]
+
+
+def _cuts_reached(values: NDArray[np.float64], cuts: Sequence[float]) -> NDArray[Any]:
+    """For each row, the number of cuts at or below it. NaN reaches one more than there are."""
+    if len(values) <= _FEW_ROWS:
+        return np.array((*cuts, np.nan)).searchsorted(values, "right")
+    flags = np.empty(len(values), bool)
+    reached: NDArray[Any] = np.isnan(values).astype(np.uint8 if len(cuts) + 3 < 256 else np.uint16)
+    reached *= len(cuts) + 1
+    for cut in cuts:
+        reached += np.greater_equal(values, cut, out=flags).view(np.uint8)
+    return reached
 
 
 def _count_split_numbers(numbers: Numbers, bins: NumericBins, splits: Sequence[Split]) -> dict[str, Counts]:
-    values = numbers.values
+    # After the grid's cells come one for missing rows and one for unreadable ones.
     width = len(bins.grid) + 3
-    flags = np.empty(len(values), bool)
-    # Each row's cell is the number of cuts that it reaches. Missing and unreadable rows take two more places.
-    cells: NDArray[Any] = np.isnan(values).astype(np.uint8 if width < 256 else np.uint16)
-    cells *= width - 2
-    for cut in bins.grid:
-        cells += np.greater_equal(values, cut, out=flags).view(np.uint8)
+    cells = _cuts_reached(numbers.values, bins.grid)
     if numbers.unreadable is not None:
         cells += numbers.unreadable
 
@@ -143,7 +162,7 @@ def _cross(split: Split, cells: NDArray[Any], width: int) -> NDArray[np.intp]:
 def _count_categories(values: Categories, bins: CategoricalBins, splits: Sequence[Split]) -> dict[str, Counts]:
     rows = np.bincount(values.codes)
     used = np.flatnonzero(rows)
-    counts, slots = count_distinct(values.names.take(from_numpy(used)).to_pylist(), rows[used], bins)
+    counts, slots = count_distinct(values.names_of(used), rows[used], bins)
     found = {ALL_ROWS: counts}
     if splits:
         slot_by_code = np.zeros(len(rows), np.intp)

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 import pyarrow as pa
@@ -19,6 +20,13 @@ def thread_count() -> int:
 
 def run_in_order(tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
     """Results in the tasks' order. Only a few tasks are drawn ahead, which is what keeps memory flat."""
+    tasks = iter(tasks)
+    first = list(islice(tasks, 2))
+    if len(first) < 2:  # Starting a thread would take longer than a small batch does.
+        yield from (task() for task in first)
+        return
+    tasks = chain(iter(first), tasks)
+    del first
     threads = thread_count()
     pool = ThreadPoolExecutor(threads)
     running: deque[Future[Result]] = deque()

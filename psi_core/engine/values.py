@@ -9,12 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from psi_core.engine.buffers import filled, from_texts, values_of
+from psi_core.engine.buffers import filled, from_numpy, from_texts, values_of
 from psi_core.engine.text_numbers import parse_numbers
 from psi_core.stats.categories import NOT_CANONICAL, canonical
 
-_CHECK_FIRST = 200
-"""With more distinct values than this, it pays to look for ones that need respelling."""
+_MANY_NAMES = 200
+"""With more distinct values than this, it pays to let Arrow pick out those that Python must look at."""
+
+_MISSING_NAME = from_texts([""])
 
 
 class UnusableTypeError(Exception):
@@ -33,6 +35,12 @@ class Categories:
     codes: NDArray[Any]
     names: pa.Array
     """Canonical text by code. A name may repeat or be unused, and "" is a missing value."""
+
+    def names_of(self, codes: NDArray[np.intp]) -> list[str]:
+        if len(self.names) <= _MANY_NAMES:
+            return list(map(self.names.to_pylist().__getitem__, codes.tolist()))
+        names: list[str] = self.names.take(from_numpy(codes)).to_pylist()
+        return names
 
 
 def plain_type(data_type: pa.DataType) -> pa.DataType:
@@ -67,13 +75,13 @@ def as_numbers(array: pa.Array, field: pa.Field, missing_values: Sequence[str]) 
 
 def as_categories(array: pa.Array) -> Categories:
     if array.null_count == len(array):
-        return Categories(np.zeros(len(array), np.intp), from_texts([""]))
+        return Categories(np.zeros(len(array), np.intp), _MISSING_NAME)
     data_type = plain_type(array.type)
     if not (is_text(data_type) or is_number(data_type) or pa.types.is_boolean(data_type)):
         raise UnusableTypeError(str(data_type))
     if not pa.types.is_dictionary(array.type):
         array = (array.cast(pa.float32()) if pa.types.is_float16(data_type) else array).dictionary_encode()
-    names = pa.concat_arrays([_canonical_names(array.dictionary), from_texts([""])])
+    names = pa.concat_arrays([_canonical_names(array.dictionary), _MISSING_NAME])
     return Categories(filled(array.indices, np.intp(len(names) - 1)), names)
 
 
@@ -83,7 +91,7 @@ def _canonical_names(distinct: pa.Array) -> pa.Array:
         return from_texts([canonical(value) for value in filled(distinct, values_of(distinct).dtype.type("nan"))])
     if is_text(distinct.type) or pa.types.is_integer(distinct.type):
         distinct = _text(distinct) if is_text(distinct.type) else distinct.cast(pa.string())
-        plain = len(distinct) > _CHECK_FIRST and not distinct.null_count
+        plain = len(distinct) > _MANY_NAMES and not distinct.null_count
         if plain and not pc.match_substring_regex(distinct, NOT_CANONICAL).true_count:
             return distinct
     return from_texts([canonical(value) for value in distinct.to_pylist()])
