@@ -68,6 +68,8 @@ def _mixed(values: list[Any]) -> pa.Array:
 
     present = [None if isna(value) is True else value for value in values]
     try:
+        if all(value is None or type(value) is int for value in present):
+            return pa.array(present, pa.decimal128(38, 0))  # They may be codes, which a float would merge.
         if not any(isinstance(value, str) for value in present):
             return pa.array([None if value is None else float(value) for value in present], pa.float64())
         return pa.array([None if value is None else canonical(value) for value in present], pa.string())
