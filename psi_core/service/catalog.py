@@ -1,0 +1,130 @@
+"""The monitors as their files are now, and the baselines in force for the current period."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+
+from starlette.exceptions import HTTPException
+
+from psi_core.config.loading import load_folder
+from psi_core.config.monitor import Era, Monitor
+from psi_core.errors import InputError, did_you_mean
+from psi_core.periods import Period
+from psi_core.pipeline import baselines
+from psi_core.pipeline.runtime import Runtime
+from psi_core.pipeline.timing import is_ready
+from psi_core.stats.baseline import BaselineKind
+from psi_core.store.baselines import Recipe, StoredBaseline
+
+
+@dataclass(frozen=True)
+class InForce:
+    monitor: Monitor
+    era: Era
+    stored: StoredBaseline
+
+
+class Catalog:
+    """Each call looks at the files and the store again, so that workers agree and nothing needs a restart."""
+
+    def __init__(self, runtime: Runtime, folder: Path) -> None:
+        self.runtime, self._folder = runtime, folder.absolute()
+        self._loaded: tuple[object, Mapping[str, Monitor | InputError]] = None, {}
+        self._turns: defaultdict[tuple[str, BaselineKind], Lock] = defaultdict(Lock)
+
+    def monitors(self) -> Mapping[str, Monitor | InputError]:
+        """By name. A file that cannot be read goes by its own name."""
+        stamp, found = self._loaded
+        if (now := _stamp(self._folder)) != stamp:
+            files = load_folder(self._folder)
+            broken = {path.stem: one for path, one in files.items() if isinstance(one, InputError)}
+            found = {**broken, **{one.name: one for one in files.values() if isinstance(one, Monitor)}}
+            self._loaded = now, found
+        return found
+
+    def monitor(self, name: str) -> Monitor:
+        with not_the_requests_fault():
+            monitors = self.monitors()
+            if name not in monitors:
+                raise HTTPException(404, f'there is no monitor named "{name}".{did_you_mean(name, monitors)}')
+            if isinstance(found := monitors[name], InputError):
+                raise InputError(str(found))
+        return found
+
+    def period(self, monitor: Monitor) -> Period:
+        return monitor.calendar.holding(monitor.calendar.day(self.runtime.clock()))
+
+    def in_force(self, name: str, kind: BaselineKind = BaselineKind.DEVELOPMENT) -> InForce:
+        monitor = self.monitor(name)
+        period = self.period(monitor)
+        with not_the_requests_fault():
+            stored = self._development(monitor, period)
+            if kind is BaselineKind.ROLLING:
+                stored = self._rolling(monitor, period, stored)
+        return InForce(monitor, monitor.era(period), _first_copy(stored))
+
+    def _development(self, monitor: Monitor, period: Period) -> StoredBaseline:
+        recipe = baselines.development_recipe(monitor, monitor.era(period))
+        if stored := baselines.find(self.runtime, recipe):
+            return stored
+        with self._fitting(recipe) as runtime:
+            # A version is kept for good and judges official results, so it must not be fitted on half its data.
+            for window in recipe.spans:
+                if not is_ready(runtime, monitor, monitor.calendar.holding(window.end - timedelta(days=1))):
+                    raise InputError(
+                        f"{monitor.name}: the development baseline's data ({recipe.origin}) is not all there yet."
+                    )
+            return baselines.development_baseline(runtime, monitor, period)
+
+    def _rolling(self, monitor: Monitor, period: Period, development: StoredBaseline) -> StoredBaseline:
+        if not (recipe := baselines.rolling_recipe(monitor, period, development)):
+            why = "its window holds no period yet" if monitor.era(period).settings.baseline.refresh else "it is off"
+            raise InputError(f"{monitor.name} has no rolling baseline: {why}.")
+        if not (stored := baselines.find(self.runtime, recipe)):
+            with self._fitting(recipe) as runtime:
+                stored = baselines.rolling_baseline(runtime, monitor, period, development)
+        # Between a refresh date and the arrival of its data, the last period's version stands in.
+        if not stored and (last := baselines.rolling_recipe(monitor, monitor.calendar.shift(period, -1), development)):
+            stored = baselines.find(self.runtime, last)
+        if stored is None:
+            raise InputError(f"{monitor.name} has no rolling baseline: the data of {recipe.origin} is not there.")
+        return stored
+
+    @contextmanager
+    def _fitting(self, recipe: Recipe) -> Iterator[Runtime]:
+        """A runtime of its own, because one keeps its sources open, and they are not made for threads."""
+        runtime = Runtime(self.runtime.database_url, self.runtime.secrets, self.runtime.clock)
+        with self._turns[recipe.monitor, recipe.kind], closing(runtime.store):
+            yield runtime
+
+
+@contextmanager
+def not_the_requests_fault() -> Iterator[None]:
+    """What is wrong with a monitor's file or data is 409, so that a sender does not take its rows to be bad."""
+    try:
+        yield
+    except InputError as error:
+        raise HTTPException(409, str(error)) from None
+
+
+@lru_cache(maxsize=256)
+def _first_copy(stored: StoredBaseline) -> StoredBaseline:
+    """The copy that has already parsed its content and laid out its bins."""
+    return stored
+
+
+def _stamp(folder: Path) -> set[tuple[str, int, int, int]] | bool:
+    found = set()
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                status = entry.stat()
+                found.add((entry.name, status.st_ino, status.st_size, status.st_ctime_ns))
+        return found
+    return False

@@ -1,0 +1,102 @@
+"""JSON objects as Arrow columns. A value is read the same way whichever rows come with it."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+from pydantic_core import from_json
+
+from psi_core.engine.local import needed_columns
+from psi_core.errors import InputError
+from psi_core.service.limits import check_rows
+from psi_core.sources.base import DECIMAL, Part, match_columns, memory_part
+from psi_core.sources.python_values import to_array
+from psi_core.stats.bins import Binning, NumericBins
+
+_Columns = Mapping[str, Sequence[Any]]
+_Scalar = int | float | str | bool | None
+
+
+def json_part(data: bytes, binning: Binning, decimal: str) -> Part:
+    """`decimal` is the mark in numbers that come as text. Inferring it would let one row change how another is read."""
+    names = tuple(needed_columns([binning]))
+    rows, columns = _complete_rows(data, names) or _any_rows(data, names)
+    arrays = {
+        name: _numbers(values, decimal) if isinstance(binning.columns.get(name), NumericBins) else to_array(values)
+        for name, values in columns.items()
+    }
+    if not arrays:
+        return memory_part(pa.table({"": pa.nulls(rows)}).select([]))
+    schema = pa.schema(pa.field(name, array.type, metadata={DECIMAL: decimal}) for name, array in arrays.items())
+    return memory_part(pa.RecordBatch.from_arrays(list(arrays.values()), schema=schema))
+
+
+def _complete_rows(data: bytes, names: tuple[str, ...]) -> tuple[int, _Columns] | None:
+    """The usual body, in which each row has each column as the monitor spells it, takes half the time without dicts."""
+    try:
+        found = _decoder(names).decode(data)
+    except (ValueError, RecursionError):
+        return None
+    rows = found if isinstance(found, list) else [found]
+    check_rows(len(rows))
+    return len(rows), dict(zip(names, zip(*map(msgspec.structs.astuple, rows), strict=True), strict=False))
+
+
+@lru_cache
+def _decoder(names: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
+    keys = {f"column_{number}": name for number, name in enumerate(names)}
+    row: Any = msgspec.defstruct("Row", [(field, _Scalar) for field in keys], rename=keys, gc=False)
+    return msgspec.json.Decoder(list[row] | row)
+
+
+def _any_rows(data: bytes, names: Sequence[str]) -> tuple[int, _Columns]:
+    rows = _objects(data)
+    spellings: dict[str, list[str]] = {}
+    # Each key on its own, because rows may spell one column in different ways.
+    for key in sorted(set().union(*rows), key=lambda key: (key not in names, key)):
+        for name in [key] if key in names else match_columns([key], names):
+            spellings.setdefault(name, []).append(key)
+    check_rows(len(rows), len(rows) * sum(map(len, spellings.values())))
+    if not spellings and len(rows) == 1 and any(isinstance(value, list | dict) for value in rows[0].values()):
+        raise InputError('the rows must not be wrapped: send [{"amount": 12.5}, ...], not {"rows": [...]}.')
+    return len(rows), {name: _values(rows, keys) for name, keys in spellings.items()}
+
+
+def _objects(data: bytes) -> list[dict[str, Any]]:
+    try:
+        # Python's own json module writes NaN for a missing number.
+        found = from_json(data, allow_inf_nan=True, cache_strings="keys")
+    except ValueError as error:
+        raise InputError(f"the body is not valid JSON: {error}.") from None
+    rows = found if isinstance(found, list) else [found]
+    check_rows(len(rows))
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, dict):
+            raise InputError(f'row {number} is not an object. Send a list such as [{{"amount": 12.5}}].')
+    return rows
+
+
+def _values(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> list[Any]:
+    first, *others = keys
+    values = [row.get(first) for row in rows]
+    for key in others:
+        values = [row.get(key) if value is None else value for row, value in zip(rows, values, strict=True)]
+    if {list, dict} & set(map(type, values)):
+        number = next(number for number, value in enumerate(values, 1) if isinstance(value, list | dict))
+        raise InputError(f'row {number}: "{first}" holds a list or an object, where a single value is expected.')
+    return values
+
+
+def _numbers(values: Sequence[Any], decimal: str) -> pa.Array:
+    with suppress(pa.ArrowException, OverflowError):
+        return pa.array(values, pa.float64())
+    return pa.array([_as_text(value, decimal) for value in values], pa.string())
+
+
+def _as_text(value: Any, decimal: str) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return repr(int(value) if isinstance(value, bool) else value).replace(".", decimal)

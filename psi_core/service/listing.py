@@ -1,0 +1,127 @@
+"""The routes that list monitors, and their official results and alerts."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Annotated, Any, TypeVar
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
+from psi_core.alerts.life import State
+from psi_core.config.monitor import Monitor
+from psi_core.errors import InputError
+from psi_core.pipeline.baselines import development_recipe, find
+from psi_core.service import answers
+from psi_core.service.answers import Alert, Answer, MonitorDetail, MonitoredColumn, MonitorSummary, Page, Result
+from psi_core.service.catalog import Catalog, not_the_requests_fault
+from psi_core.service.parameters import Name, Options, catalog_of
+from psi_core.stats.baseline import BaselineKind
+from psi_core.stats.results import AlertKind, Severity, Status
+
+router = APIRouter(prefix="/v1", responses=answers.problems(404))
+
+Row = TypeVar("Row", bound=Answer)
+_Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]  # PostgreSQL refuses NUL.
+
+
+class Paging(Options):
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=1_000_000_000)
+
+
+class Filters(Paging):
+    """Any other field must equal the view's column of its name."""
+
+    since: date | None = None
+    """Only periods that start on or after this day."""
+    until: date | None = None
+    """Only periods that start on or before this day."""
+    column_name: _Text | None = None
+    segment: _Text | None = None
+    """Such as channel=app. Empty for all rows."""
+
+
+class ResultFilters(Filters):
+    baseline: BaselineKind | None = None
+    status: Status | None = None
+
+
+class AlertFilters(Filters):
+    kind: AlertKind | None = None
+    severity: Severity | None = None
+    state: State | None = None
+
+
+@router.get("/monitors")
+def monitors(paging: Annotated[Paging, Query()], request: Request) -> Page[MonitorSummary]:
+    """Every monitor, by name."""
+    with not_the_requests_fault():
+        found = sorted(catalog_of(request).monitors().items())
+    return _page([_summary(*one) for one in found[paging.offset :][: paging.limit]], len(found), paging)
+
+
+@router.get("/monitors/{name}")
+def monitor(name: Name, request: Request) -> MonitorDetail:
+    """A monitor, and the columns that its rows should have."""
+    catalog = catalog_of(request)
+    found = catalog.monitor(name)
+    era = found.era(catalog.period(found))
+    stored = find(catalog.runtime, development_recipe(found, era))
+    columns = stored.baseline.binning.columns if stored else {}
+    return MonitorDetail(
+        **dict(_summary(name, found)),
+        baseline_version=stored.version if stored else None,
+        columns=[MonitoredColumn(name=key, role=era.method.role(key), kind=bins.kind) for key, bins in columns.items()],
+        segments=list(era.method.segments),
+    )
+
+
+@router.get("/monitors/{name}/results")
+def results(name: Name, filters: Annotated[ResultFilters, Query()], request: Request) -> Page[Result]:
+    """The current revision of each judged period, newest first."""
+    return _select(catalog_of(request), "psi_results", "result_id", Result, filters, name)
+
+
+@router.get("/monitors/{name}/alerts")
+def alerts(name: Name, filters: Annotated[AlertFilters, Query()], request: Request) -> Page[Alert]:
+    """A monitor's alerts, newest period first."""
+    return _select(catalog_of(request), "psi_alerts", "id", Alert, filters, name)
+
+
+@router.get("/alerts")
+def all_alerts(filters: Annotated[AlertFilters, Query()], request: Request) -> Page[Alert]:
+    """Every monitor's alerts, newest period first."""
+    return _select(catalog_of(request), "psi_alerts", "id", Alert, filters)
+
+
+def _summary(name: str, found: Monitor | InputError) -> MonitorSummary:
+    if isinstance(found, InputError):
+        return MonitorSummary(name=name, error=str(found))
+    return MonitorSummary.model_validate(found.settings, from_attributes=True)
+
+
+def _select(
+    catalog: Catalog, view: str, key: str, row: type[Row], filters: Filters, name: str | None = None
+) -> Page[Row]:
+    equal = filters.model_dump(mode="json", exclude_none=True, exclude={*Paging.model_fields, "since", "until"})
+    if name is not None:
+        equal["monitor"] = catalog.monitor(name).name
+    start = sa.column("period_start", sa.Date)
+    query: Any = (
+        sa.select(*map(sa.column, row.model_fields))
+        .select_from(sa.table(view))
+        .where(*(sa.column(column) == value for column, value in equal.items()))
+        .where(start.between(filters.since or date.min, filters.until or date.max))
+    )
+    with catalog.runtime.store.reading() as connection:
+        total = connection.execute(query.with_only_columns(sa.func.count())).scalar_one()
+        found = connection.execute(
+            query.order_by(start.desc(), sa.column(key)).limit(filters.limit).offset(filters.offset)
+        )
+        return _page([row.model_validate(dict(one)) for one in found.mappings()], total, filters)
+
+
+def _page(items: Sequence[Row], total: int, paging: Paging) -> Page[Row]:
+    end = paging.offset + len(items)
+    return Page(items=list(items), total=total, next_offset=end if end < total else None)

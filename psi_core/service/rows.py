@@ -1,0 +1,98 @@
+"""A body's rows, whatever their format, counted on a baseline's bins."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from starlette.exceptions import HTTPException
+
+from psi_core.engine.local import count_parts, needed_columns
+from psi_core.errors import InputError
+from psi_core.service.arrow_rows import arrow_table
+from psi_core.service.body import Body
+from psi_core.service.json_rows import json_part
+from psi_core.service.limits import check_bytes, check_rows
+from psi_core.sources.base import Part
+from psi_core.sources.opening import open_bytes
+from psi_core.sources.reading import Reading, chosen_part
+from psi_core.stats.bins import Binning
+from psi_core.stats.profile import Profile
+
+JSON = "application/json"
+CSV = "text/csv"
+PARQUET = "application/vnd.apache.parquet"
+ARROW = "application/vnd.apache.arrow.stream"
+ARROW_FILE = "application/vnd.apache.arrow.file"
+MEDIA_TYPES = JSON, CSV, PARQUET, ARROW, ARROW_FILE
+_LABEL = "the body"
+_UNNAMED_BINARY = "application/octet-stream", "application/x-parquet"
+
+
+def count_body(body: Body, binning: Binning, decimal: str | None) -> Profile:
+    return count_parts(_within_limit(_parts(body, binning, decimal)), [binning])[0]
+
+
+def require_a_column(profile: Profile, binning: Binning) -> None:
+    if profile.total_rows and not (profile.unusable or any(map(profile.column, binning.columns))):
+        names = ", ".join(list(binning.columns)[:5])
+        raise InputError(f"the body has none of the monitor's columns, such as {names}.")
+
+
+def _parts(body: Body, binning: Binning, decimal: str | None) -> Iterable[Part]:
+    columns, reading, kind = needed_columns([binning]), Reading(decimal=decimal), body.media_type
+    if kind in _UNNAMED_BINARY:
+        kind = PARQUET if body.data.startswith(b"PAR1") else ARROW
+    if kind == JSON:
+        return [json_part(body.data, binning, decimal or ".")]
+    if kind == CSV:
+        return open_bytes(_in_utf8(body), "csv", _LABEL, vars(reading)).parts(columns)
+    if kind == PARQUET:
+        _check_parquet_size(body.data)
+        return map(_validated, open_bytes(body.data, "parquet", _LABEL, vars(reading)).parts(columns))
+    if kind in (ARROW, ARROW_FILE):
+        table = arrow_table(body.data)
+        schema = pa.schema(map(reading.typed, table.schema))
+        return [chosen_part(pa.Table.from_arrays(table.columns, schema=schema), columns)]
+    raise HTTPException(415, f"Content-Type must be one of {', '.join(MEDIA_TYPES)}, not {kind}.")
+
+
+def _within_limit(parts: Iterable[Part]) -> Iterator[Part]:
+    rows = 0
+    for part in parts:
+        check_rows(rows := rows + part.rows)
+        yield part
+
+
+def _validated(part: Part) -> Part:
+    """The Parquet reader passes on text that is not UTF-8 and indices beyond their dictionary."""
+
+    def read(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        for batch in part.read(columns):
+            try:
+                batch.validate(full=True)
+            except pa.ArrowException:
+                raise InputError("the body is damaged Parquet, or holds text that is not UTF-8.") from None
+            yield batch
+
+    return replace(part, read=read)
+
+
+def _in_utf8(body: Body) -> bytes:
+    try:
+        return body.data.decode(body.charset).encode()
+    except (LookupError, ValueError):
+        hint = "Name its encoding in Content-Type, as in text/csv; charset=gbk."
+        raise InputError(f"the body is not {body.charset} text. {hint}") from None
+
+
+def _check_parquet_size(data: bytes) -> None:
+    """By row group, because asking PyArrow about a damaged column chunk aborts the process."""
+    try:
+        footer = pq.read_metadata(pa.BufferReader(data))
+        groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
+    except (pa.ArrowException, OSError, ValueError):
+        raise InputError("the body is cut short or is not a Parquet file.") from None
+    rows = sum(group.num_rows for group in groups)
+    check_bytes(sum(group.total_byte_size for group in groups), "once decompressed")
+    check_rows(rows, rows * footer.num_columns)
