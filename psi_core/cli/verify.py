@@ -1,0 +1,59 @@
+"""`psi verify`"""
+
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from psi_core.cli.arguments import MonitorArgument, day_option
+from psi_core.errors import InputError, PsiError
+
+_SHOWN = 10
+
+
+def verify(
+    name: MonitorArgument,
+    source: Annotated[
+        bool, typer.Option("--source", help="Also count each period's rows in the source again.")
+    ] = False,
+    day: Annotated[date | None, day_option("--period", help="A day of one period. Default: every period.")] = None,
+) -> None:
+    """Recompute every stored result from its stored counts. Exit with status 1 if any differs."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from psi_core.cli.report import stored_name
+    from psi_core.cli.terminal import say
+    from psi_core.config.loading import find_monitor
+    from psi_core.pipeline.runtime import Runtime
+    from psi_core.pipeline.verify import verified
+    from psi_core.store.history import stored_monitor
+    from psi_core.store.revisions import find_revisions
+
+    runtime, monitor = Runtime(), find_monitor(name) if source else None
+    with runtime.store.reading() as connection:
+        known = stored_monitor(connection, stored_name(name))
+        found = find_revisions(connection, known.name)
+    revisions = [one for one in found if day is None or one.period_start <= day < one.period_end]
+    if not revisions:
+        raise InputError(f"{known.name} has no stored result{f' for {day}' if day else ''} to verify.")
+    results, failed = 0, 0
+    for revision in track(revisions, known.name, console=Console(stderr=True), transient=True):
+        checked, differences = verified(runtime, revision, monitor)
+        results, failed = results + checked, failed + bool(differences)
+        if differences:
+            say(f"{known.calendar.title(revision.period)}, revision {revision.number}:", "bold red")
+            _list(differences)
+    if failed:
+        raise PsiError(f"{failed:,} of {len(revisions):,} revisions of {known.name} could not be confirmed.")
+    also = ", and the current revisions agree with the source" if source else ""
+    say(f"{known.name}: all {results:,} results of {len(revisions):,} revisions follow from their stored counts{also}.")
+
+
+def _list(differences: list[str]) -> None:
+    from psi_core.cli.terminal import say
+
+    for line in differences[:_SHOWN]:
+        say(f"  {line}")
+    if differences[_SHOWN:]:
+        say(f"  ... and {len(differences) - _SHOWN:,} more.")

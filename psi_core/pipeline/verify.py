@@ -1,0 +1,130 @@
+"""Recomputing stored results, from their stored counts or from the source. Nothing is written."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from psi_core.config.method import MethodOptions
+from psi_core.config.monitor import Monitor
+from psi_core.engine.counting import count
+from psi_core.errors import InputError
+from psi_core.periods import Period
+from psi_core.pipeline.runtime import Runtime
+from psi_core.pipeline.steps import load_counts
+from psi_core.sources.base import Snapshot
+from psi_core.stats.baseline import BaselineKind
+from psi_core.stats.judge import Pairing, judge
+from psi_core.stats.profile import Profile
+from psi_core.stats.psi import psi
+from psi_core.stats.results import ColumnResult, Finding, Verdict
+from psi_core.stats.settings import AlertOn
+from psi_core.store import codec
+from psi_core.store.baselines import StoredBaseline
+from psi_core.store.results import get_findings, get_results
+from psi_core.store.revisions import Revision
+
+_Baselines = Mapping[BaselineKind, StoredBaseline]
+
+
+def verified(runtime: Runtime, revision: Revision, monitor: Monitor | None = None) -> tuple[int, list[str]]:
+    """How many results the revision has, and where they differ from what its stored counts and settings give.
+
+    With a `monitor`, a current revision is also held against that monitor's source.
+    """
+    try:
+        with runtime.store.reading() as connection:
+            profile, baselines = load_counts(connection, revision.profile_id)
+            stored = Verdict(tuple(get_results(connection, revision.id)), tuple(get_findings(connection, revision.id)))
+    except ValueError:
+        return 0, ["its rows in the store are damaged, or its baseline version is gone"]
+    found = [*_by_hand(stored.results), *_differences(stored, _judged(revision, baselines, profile.by_baseline))]
+    if revision.rows != (rows := profile.development.total_rows):
+        found.insert(0, f"rows: stored {revision.rows:,}, recomputed {rows:,}")
+    if monitor and revision.is_current:
+        found += [f"source: {line}" for line in _from_source(runtime, monitor, revision, baselines, stored)]
+    return len(stored.results), found
+
+
+def _from_source(
+    runtime: Runtime, monitor: Monitor, revision: Revision, baselines: _Baselines, stored: Verdict
+) -> list[str]:
+    binnings = [one.baseline.binning for one in baselines.values()]
+    try:
+        counted = dict(zip(baselines, count(_snapshot(runtime, monitor, revision.period), binnings), strict=True))
+    except InputError as error:
+        return [f"the period cannot be read: {error}"]
+    if revision.rows != (rows := counted[BaselineKind.DEVELOPMENT].total_rows):
+        return [f"it has {rows:,} rows, and {revision.rows:,} were judged"]
+    return list(_differences(stored, _judged(revision, baselines, counted)))
+
+
+def _snapshot(runtime: Runtime, monitor: Monitor, period: Period) -> Snapshot:
+    """A pull of live rows would write to the archive, so only an overwritten table's older periods are pulled."""
+    source = runtime.source(monitor, monitor.era(period).settings.source)
+    if not source.overwritten:
+        return source.snapshot([period])
+    is_latest = period == monitor.calendar.last_complete(runtime.clock())
+    return source.snapshot() if is_latest else source.pull(period, [], False)
+
+
+def _judged(revision: Revision, baselines: _Baselines, counted: Mapping[BaselineKind, Profile]) -> Verdict:
+    options = {key: value for key, value in revision.settings.items() if key in MethodOptions.model_fields}
+    pairings = {kind: Pairing(baselines[kind].baseline, counted[kind]) for kind in BaselineKind if kind in baselines}
+    gate = codec.load(list[Finding], revision.gate)
+    return judge(pairings, MethodOptions.model_validate(options).method(), gate, AlertOn(revision.settings["alert_on"]))
+
+
+def _by_hand(results: Sequence[ColumnResult]) -> Iterator[str]:
+    """What a validator would do: PSI from the bin table's counts alone."""
+    for result in results:
+        used = [one for one in result.bins if one.baseline_share is not None]
+        before, now = [one.baseline_count for one in used], [one.current_count for one in used]
+        value = psi(before, now, result.smoothing) if any(before) and any(now) else None
+        if not _same(result.psi, value):
+            yield f"{_place(result)}: PSI is stored as {_shown(result.psi)}, and its bin table gives {_shown(value)}"
+
+
+def _differences(stored: Verdict, recomputed: Verdict) -> Iterator[str]:
+    before, after = _by_place(stored), _by_place(recomputed)
+    for place in {**before, **after}:
+        if place not in before or place not in after:
+            yield f"{place}: {'stored, but not recomputed' if place in before else 'recomputed, but not stored'}"
+        elif before[place] != after[place] and (first := _first(*map(codec.plain, (before[place], after[place])))):
+            yield f"{place}: {first}"
+
+
+def _by_place(verdict: Verdict) -> dict[str, ColumnResult | Finding]:
+    # Whether a finding blocked is kept in the revision's outcome, and not in its alert row.
+    alerts = {f"{one.kind} alert {one.subject}".strip(): replace(one, blocking=False) for one in verdict.findings}
+    return {**{_place(one): one for one in verdict.results}, **alerts}
+
+
+def _place(result: ColumnResult) -> str:
+    return f"{result.name}{f' in {result.segment}' if result.segment else ''} ({result.baseline})"
+
+
+def _first(stored: Any, recomputed: Any, path: str = "") -> str | None:
+    """The first value that differs, with the path to it."""
+    if isinstance(stored, list) and isinstance(recomputed, list):
+        if len(stored) != len(recomputed):
+            return f"{len(stored)} {path} are stored, and {len(recomputed)} recomputed"
+        stored, recomputed = dict(enumerate(stored, 1)), dict(enumerate(recomputed, 1))
+    if isinstance(stored, dict) and isinstance(recomputed, dict):
+        keys = {**stored, **recomputed}
+        found = (_first(stored.get(key), recomputed.get(key), f"{path} {key}".strip()) for key in keys)
+        return next(filter(None, found), None)
+    if _same(stored, recomputed):
+        return None
+    return f"{path} is stored as {_shown(stored)}, and recomputed as {_shown(recomputed)}"
+
+
+def _same(stored: Any, recomputed: Any) -> bool:
+    """Another machine's logarithm may differ in its last digits."""
+    if isinstance(stored, float) and isinstance(recomputed, float):
+        return math.isclose(stored, recomputed, rel_tol=1e-9, abs_tol=1e-12)
+    return bool(stored == recomputed)
+
+
+def _shown(value: Any) -> str:
+    return "nothing" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)

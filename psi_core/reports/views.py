@@ -1,0 +1,213 @@
+"""The store's results arranged for looking at: over time, by column and by segment."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from psi_core.periods import Period
+from psi_core.stats.profile import ALL_ROWS
+from psi_core.stats.results import AlertKind, Status
+from psi_core.stats.settings import Role
+from psi_core.store import history
+from psi_core.store.history import Figures, Flag, Judged
+from psi_core.store.monitors import KnownMonitor
+from psi_core.store.revisions import Outcome, Revision, find_revisions
+from psi_core.store.tables import alerts, results, revisions
+
+WORST_FIRST = (Status.CRITICAL, Status.ERROR, Status.WARNING, Status.NO_DATA, Status.INCONCLUSIVE, Status.STABLE)
+RANK: dict[str, int] = {status: at for at, status in enumerate(WORST_FIRST)}
+
+_MARKED_KINDS = (AlertKind.NEW_CATEGORY, AlertKind.QUALITY)
+_UNMEASURED: dict[str, Status] = {Outcome.NO_DATA: Status.NO_DATA, Outcome.BLOCKED: Status.ERROR}
+
+
+def worst(statuses: Iterable[str]) -> Status:
+    return WORST_FIRST[min(map(RANK.__getitem__, statuses), default=RANK[Status.NO_DATA])]
+
+
+def tally(statuses: Iterable[str]) -> dict[Status, int]:
+    counts = Counter(statuses)
+    return {status: counts[status] for status in WORST_FIRST if counts[status]}
+
+
+def period_statuses(connection: sa.Connection, periods: Sequence[Judged]) -> dict[int, Status]:
+    """By revision: the worst of its columns and alerts, unless nothing was measured."""
+    found = history.statuses(connection, periods)
+    return {one.id: _UNMEASURED.get(one.outcome) or worst(found[one.id]) for one in periods}
+
+
+def revision_of(connection: sa.Connection, monitor: str, judged: Judged) -> Revision:
+    return find_revisions(connection, monitor, revisions.c.id == judged.id)[0]
+
+
+class Slot(NamedTuple):
+    period: Period
+    judged: Judged | None
+    """None for a period that was never run."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Every period from a monitor's first result to its last, so that a gap shows as one."""
+
+    slots: Sequence[Slot]
+
+    @classmethod
+    def read(cls, connection: sa.Connection, monitor: KnownMonitor, as_of: datetime | None = None) -> "Timeline":
+        slots: list[Slot] = []
+        for judged in history.judged_periods(connection, monitor.name, as_of):
+            gap = Period(slots[-1].period.end if slots else judged.period_start, judged.period_start)
+            slots += [Slot(one, None) for one in monitor.calendar.covering(gap) if one.start >= gap.start]
+            slots.append(Slot(judged.period, judged))
+        return cls(slots)
+
+    @property
+    def judged(self) -> list[Judged]:
+        return [slot.judged for slot in self.slots if slot.judged]
+
+    @property
+    def ids(self) -> list[int]:
+        return [one.id for one in self.judged]
+
+    @property
+    def rows(self) -> list[int | None]:
+        return [slot.judged and slot.judged.rows for slot in self.slots]
+
+    def holding(self, day: date | None) -> Judged | None:
+        """The result of the period that holds `day`; by default, the latest."""
+        return next((one for one in reversed(self.judged) if not day or one.period_start <= day < one.period_end), None)
+
+    def beside(self, judged: Judged, step: int) -> Judged | None:
+        at = self.judged.index(judged) + step
+        return self.judged[at] if 0 <= at < len(self.judged) else None
+
+    def around(self, judged: Judged, size: int, ahead: int | None = None) -> "Timeline":
+        """At most `size` periods: the latest if `judged` is among them, or else with it in the middle."""
+        at = self.slots.index(Slot(judged.period, judged))
+        if ahead is None:
+            ahead = size if at >= len(self.slots) - size else max(size // 2, size - at - 1)
+        return Timeline(self.slots[: at + 1 + ahead][-size:])
+
+
+class Cell(NamedTuple):
+    """One column in one period, with all that is wrong with it."""
+
+    figures: Figures
+    status: Status
+    marks: tuple[AlertKind, ...]
+    """What is wrong besides PSI."""
+
+
+class Row(NamedTuple):
+    name: str
+    is_score: bool
+    cells: list[Cell | None]
+    now: Cell | None
+    """The cell of the chosen period."""
+
+
+def read_cells(connection: sa.Connection, window: Timeline, baseline: str, segment: str) -> list[Cell]:
+    alerting = [one.id for one in window.judged if baseline in one.alerting]
+    flags = history.flags(connection, alerting, alerts.c.segment == segment, alerts.c.kind.in_(_MARKED_KINDS))
+    return cells(history.figures(connection, window.ids, *history.at(baseline, segment)), flags)
+
+
+def cells(found: Iterable[Figures], flags: Iterable[Flag]) -> list[Cell]:
+    flagged: defaultdict[tuple[int, str, str], dict[AlertKind, str]] = defaultdict(dict)
+    for flag in flags:
+        if flag.kind in _MARKED_KINDS:
+            flagged[flag.revision_id, flag.segment, flag.column_name][AlertKind(flag.kind)] = flag.severity
+    return [_cell(one, flagged.get((one.revision_id, one.segment, one.column_name), {})) for one in found]
+
+
+def _cell(figures: Figures, flagged: dict[AlertKind, str]) -> Cell:
+    if figures.missing_status in (Status.WARNING, Status.CRITICAL):
+        flagged = {AlertKind.MISSING_RATE: figures.missing_status, **flagged}
+    return Cell(figures, worst([figures.status, *flagged.values()]), tuple(flagged))
+
+
+def heat_map(found: Iterable[Cell], window: Timeline, chosen: Judged) -> list[Row]:
+    """Scores first; then by the chosen period's status, the worst status in the window, and PSI."""
+    by_column: defaultdict[str, dict[int, Cell]] = defaultdict(dict)
+    for cell in found:
+        by_column[cell.figures.column_name][cell.figures.revision_id] = cell
+    rows = [
+        Row(
+            name,
+            (own.get(chosen.id) or next(iter(own.values()))).figures.role == Role.SCORE,
+            [own.get(slot.judged.id) if slot.judged else None for slot in window.slots],
+            own.get(chosen.id),
+        )
+        for name, own in by_column.items()
+    ]
+    return sorted(rows, key=_attention)
+
+
+def _attention(row: Row) -> tuple[bool, int, int, float]:
+    breach = min(RANK[cell.status] for cell in row.cells if cell)
+    now = RANK[row.now.status] if row.now else len(RANK)
+    return not row.is_score, now, min(breach, RANK[Status.NO_DATA]), -((row.now and row.now.figures.psi) or 0.0)
+
+
+class Trend(NamedTuple):
+    """One column against one baseline, with an entry for each period of `window`."""
+
+    name: str
+    window: Timeline
+    figures: list[Figures | None]
+
+    @property
+    def rows(self) -> list[int | None]:
+        return [one and one.current_rows for one in self.figures]
+
+
+def trends(
+    connection: sa.Connection, window: Timeline, baseline: str, segment: str, columns: Sequence[str]
+) -> list[Trend]:
+    found = history.figures(connection, window.ids, *history.at(baseline, segment, columns))
+    by_place = {(one.revision_id, one.column_name): one for one in found}
+    ids = [slot.judged.id if slot.judged else 0 for slot in window.slots]
+    return [Trend(name, window, [by_place.get((id_, name)) for id_ in ids]) for name in columns]
+
+
+class Segment(NamedTuple):
+    name: str
+    rows: int
+    share_before: float | None
+    share_now: float | None
+    highest: Cell
+    """Its worst column."""
+    score: Cell | None
+    tally: dict[Status, int]
+
+
+def segments(found: Iterable[Figures]) -> list[Segment]:
+    """From one revision's results against one baseline, the all-rows ones among them."""
+    by_segment: defaultdict[str, list[Cell]] = defaultdict(list)
+    for one in found:
+        by_segment[one.segment].append(_cell(one, {}))
+    whole = by_segment.pop(ALL_ROWS, None)
+    rows = [_segment(name, own, whole[0].figures) for name, own in by_segment.items()] if whole else []
+    return sorted(rows, key=lambda one: (RANK[one.highest.status], -one.rows))
+
+
+def read_segments(connection: sa.Connection, judged: Judged, baseline: str, column: str | None = None) -> list[Segment]:
+    named = [] if column is None else [results.c.column_name == column]
+    return segments(history.figures(connection, [judged.id], results.c.baseline == baseline, *named))
+
+
+def _segment(name: str, own: list[Cell], whole: Figures) -> Segment:
+    first = own[0].figures
+    return Segment(
+        name,
+        first.current_rows,
+        first.baseline_rows / whole.baseline_rows if whole.baseline_rows else None,
+        first.current_rows / whole.current_rows if whole.current_rows else None,
+        min(own, key=lambda cell: (RANK[cell.status], -(cell.figures.psi or 0.0))),
+        next((cell for cell in own if cell.figures.role == Role.SCORE), None),
+        tally(cell.status for cell in own),
+    )

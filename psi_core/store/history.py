@@ -1,0 +1,163 @@
+"""Reading across many periods. These queries leave out bin tables and baselines' content, which are large."""
+
+from collections.abc import Collection
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from psi_core.errors import InputError, did_you_mean
+from psi_core.periods import Period
+from psi_core.stats.baseline import BaselineKind
+from psi_core.stats.settings import AlertOn
+from psi_core.store.monitors import KnownMonitor, known_monitors
+from psi_core.store.tables import alerts, baselines, bin_tables, results, revisions
+
+
+class NotFoundError(InputError):
+    """The store does not hold the monitor, period, column or version that was asked for."""
+
+
+class Judged(NamedTuple):
+    """A period, and the revision that stands for it."""
+
+    id: int
+    period_start: date
+    period_end: date
+    outcome: str
+    rows: int
+    development_version: str
+    rolling_version: str | None
+    alert_on: str
+
+    @property
+    def period(self) -> Period:
+        return Period(self.period_start, self.period_end)
+
+    @property
+    def alerting(self) -> list[BaselineKind]:
+        """The baselines that its alerts follow."""
+        alert_on = self.alert_on if self.rolling_version else AlertOn.DEVELOPMENT
+        return [kind for kind in BaselineKind if alert_on in (AlertOn.BOTH, kind)]
+
+
+class Figures(NamedTuple):
+    """A result without its bins."""
+
+    revision_id: int
+    baseline: str
+    segment: str
+    column_name: str
+    role: str
+    psi: float | None
+    status: str
+    noise_level: float | None
+    psi_warning: float
+    psi_critical: float
+    current_rows: int
+    baseline_rows: int
+    missing_rate_baseline: float | None
+    missing_rate_current: float | None
+    missing_status: str
+    missing_warning: float
+    missing_critical: float
+
+
+class Flag(NamedTuple):
+    """An alert row without its words."""
+
+    revision_id: int
+    segment: str
+    column_name: str
+    kind: str
+    severity: str
+
+
+class Version(NamedTuple):
+    """A baseline version without its bins and counts."""
+
+    version: str
+    kind: str
+    origin: str
+    rows: int
+    fingerprint: str
+    reason: str
+    created_at: datetime
+
+
+def stored_monitor(connection: sa.Connection, name: str) -> KnownMonitor:
+    known = known_monitors(connection)
+    if name not in known:
+        raise NotFoundError(f'the store has no results of a monitor named "{name}".{did_you_mean(name, known)}')
+    return known[name]
+
+
+def judged_periods(connection: sa.Connection, monitor: str, as_of: datetime | None = None) -> list[Judged]:
+    """Oldest first, each with its latest revision; or with the latest that had been stored at `as_of`."""
+    stored = (revisions.c[name] for name in Judged._fields if name in revisions.c)
+    query = sa.select(*stored, revisions.c.settings["alert_on"].as_string()).where(revisions.c.monitor == monitor)
+    query = query.where(revisions.c.created_at <= as_of if as_of else revisions.c.is_current)
+    rows = connection.execute(query.order_by(revisions.c.period_start, revisions.c.number))
+    return list({row.period_start: Judged._make(row) for row in rows}.values())
+
+
+def revision_ids(connection: sa.Connection, monitor: str) -> list[int]:
+    """Of every revision, the latest period's first."""
+    query = sa.select(revisions.c.id).filter_by(monitor=monitor)
+    return list(connection.scalars(query.order_by(revisions.c.period_start.desc(), revisions.c.number.desc())))
+
+
+def figures(
+    connection: sa.Connection, revision_ids: Collection[int], *conditions: sa.ColumnElement[bool]
+) -> list[Figures]:
+    query = _select(results, Figures).where(results.c.revision_id.in_(revision_ids), *conditions)
+    return [Figures._make(row) for row in connection.execute(query.order_by(results.c.id))]
+
+
+def flags(connection: sa.Connection, revision_ids: Collection[int], *conditions: sa.ColumnElement[bool]) -> list[Flag]:
+    query = _select(alerts, Flag).where(alerts.c.revision_id.in_(revision_ids), *conditions)
+    return [Flag._make(row) for row in connection.execute(query)]
+
+
+def statuses(connection: sa.Connection, periods: Collection[Judged]) -> dict[int, set[str]]:
+    """By revision, the severities of its alerts and the statuses of its columns against the alerting baselines."""
+    found: dict[int, set[str]] = {one.id: set() for one in periods}
+    queries = [sa.select(alerts.c.revision_id, alerts.c.severity).where(alerts.c.revision_id.in_(found))]
+    for kind in BaselineKind:
+        ids = [one.id for one in periods if kind in one.alerting]
+        query = sa.select(results.c.revision_id, results.c.status)
+        queries.append(query.where(results.c.revision_id.in_(ids), *at(kind, "")))
+    for revision_id, status in connection.execute(sa.union(*queries)):
+        found[revision_id].add(status)
+    return found
+
+
+def rolling_edges(connection: sa.Connection, revision_ids: Collection[int], column: str) -> dict[int, list[float]]:
+    """By revision, the edges of the rolling bins that a column was counted on."""
+    query = sa.select(results.c.revision_id, bin_tables.c.bins).join(bin_tables)
+    query = query.where(results.c.revision_id.in_(revision_ids), *at(BaselineKind.ROLLING, "", [column]))
+    return {row.revision_id: _edges(row.bins) for row in connection.execute(query)}
+
+
+def versions(connection: sa.Connection, monitor: str) -> list[Version]:
+    """The development versions in the order of their making, then the rolling ones in the order of their windows."""
+    query = _select(baselines, Version).filter_by(monitor=monitor)
+    found = [
+        Version._make(row) for row in connection.execute(query.order_by(baselines.c.created_at, baselines.c.generation))
+    ]
+    return sorted(found, key=lambda one: one.origin[-len("2026-03-02") :] * (one.kind == BaselineKind.ROLLING))
+
+
+def at(baseline: str, segment: str, columns: Collection[str] | None = None) -> list[sa.ColumnElement[bool]]:
+    """Conditions on results, in the order of their index."""
+    named = [] if columns is None else [results.c.column_name.in_(columns)]
+    return [results.c.baseline == baseline, results.c.segment == segment, *named]
+
+
+def _select(table: sa.Table, shape: type[NamedTuple]) -> sa.Select[Any]:
+    return sa.select(*(table.c[name] for name in shape._fields))
+
+
+def _edges(bins: list[dict[str, Any]]) -> list[float]:
+    ranges = [one for one in bins if one["lower"] != one["upper"]]
+    return sorted({one[side] for one in ranges for side in ("lower", "upper")} - {None})
