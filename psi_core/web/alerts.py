@@ -1,0 +1,98 @@
+"""The page of alerts, and acting on them."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel, Field
+
+from psi_core.alerts import actions
+from psi_core.alerts.history import list_alerts, order
+from psi_core.alerts.life import Alert, State
+from psi_core.errors import InputError
+from psi_core.store.monitors import KnownMonitor
+from psi_core.store.trail import read_trail
+from psi_core.web.overview import Standing
+from psi_core.web.visit import Page, Visiting
+
+_ROWS = 100
+_ENTRIES = 50
+_ACTIONS = {"acknowledged": actions.acknowledge, "silenced": actions.silence, "reopened": actions.reopen}
+
+_Action = Literal["acknowledged", "silenced", "reopened"]
+
+router = APIRouter()
+
+
+class AlertChoice(BaseModel):
+    monitor: str = ""
+    ended: bool = False
+    page: int = 1
+    ticked: bool = False
+    done: _Action | None = None
+
+
+class Deed(BaseModel):
+    token: str = ""
+    action: _Action
+    alert: list[int] = Field(default_factory=list)
+    reason: str = ""
+    days: int = Field(7, ge=1, le=366)
+    """How long a silence lasts."""
+
+
+@router.get("/alerts")
+def alerts_page(visit: Visiting, choice: Annotated[AlertChoice, Query()]) -> Response:
+    with visit.site.store.reading() as connection:
+        monitors = [visit.monitor(connection, choice.monitor)] if choice.monitor else visit.monitors(connection)
+        found = [
+            alert
+            for one in monitors
+            for alert in list_alerts(connection, one.name, visit.now, ended=choice.ended)
+            if alert.is_live != choice.ended
+        ]
+        standing = Standing.read(connection, monitors[0], visit.now) if choice.monitor else None
+        entries = read_trail(connection, choice.monitor)[::-1] if choice.monitor else []
+    page = Page.of(sorted(found, key=_newest if choice.ended else _most_pressing), choice.page, _ROWS)
+    return visit.page(
+        "alerts.html",
+        links=visit.links.of(choice.monitor),
+        choice=choice,
+        standing=standing,
+        page=page,
+        groups=[
+            (one, [alert for alert in page.items if alert.monitor == one.name]) for one in _in_order(monitors, page)
+        ],
+        entries=entries[:_ENTRIES],
+        token=visit.site.access.form_token(visit.visitor),
+    )
+
+
+def _most_pressing(alert: Alert) -> tuple[object, ...]:
+    return alert.label != State.OPEN, -alert.latest.severity.rank, order(alert)
+
+
+def _newest(alert: Alert) -> tuple[object, ...]:
+    return -alert.latest.period_start.toordinal(), order(alert)
+
+
+def _in_order(monitors: list[KnownMonitor], page: Page[Alert]) -> list[KnownMonitor]:
+    by_name = {one.name: one for one in monitors}
+    return [by_name[name] for name in dict.fromkeys(one.monitor for one in page.items)]
+
+
+@router.post("/monitors/{monitor}/alerts")
+def act(visit: Visiting, request: Request, monitor: str, deed: Annotated[Deed, Form()]) -> Response:
+    with visit.site.store.reading() as connection:
+        visit.monitor(connection, monitor)
+    if not visit.visitor.may_act(monitor):
+        raise HTTPException(403, "Acting on alerts needs permission to edit the monitor's DAG.")
+    if not visit.site.access.is_own_form(request, visit.visitor, deed.token):
+        raise HTTPException(403, "This form did not come from your own alerts page. Open that page and try again.")
+    if not deed.alert:
+        raise InputError("no alert was ticked. Go back and tick at least one.")
+    until = visit.now + timedelta(days=deed.days) if deed.action == "silenced" else None
+    note = actions.Note(visit.visitor.name, deed.reason, visit.now, until)
+    _ACTIONS[deed.action](visit.site.store, monitor, deed.alert, note)
+    return RedirectResponse(visit.links.of(monitor).alerts(done=deed.action), 303)

@@ -1,0 +1,109 @@
+"""A monitor's evidence: its baseline versions, its revisions, and its reports."""
+
+from collections import defaultdict
+from datetime import date
+from typing import Annotated, Any, Literal
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from psi_core.reports import writing
+from psi_core.reports.baseline_diff import diff_baselines, distinct_edges
+from psi_core.reports.baselines import named_version, periods_by_version
+from psi_core.reports.language import Language
+from psi_core.reports.report import read_report
+from psi_core.reports.views import Timeline
+from psi_core.stats.bins import NumericBins
+from psi_core.store import history
+from psi_core.store.baselines import StoredBaseline
+from psi_core.store.history import Version
+from psi_core.store.outbox import sent_messages
+from psi_core.store.revisions import find_revisions
+from psi_core.store.tables import revisions
+from psi_core.web.overview import Standing
+from psi_core.web.visit import Page, Text, Visiting
+
+_ROWS = 25
+_EDGE_PERIODS = 156
+_TYPES = {"html": "text/html", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+
+router = APIRouter()
+
+
+class VersionChoice(BaseModel):
+    before: Text = ""
+    after: Text = ""
+    column: Text = ""
+    page: int = 1
+
+
+@router.get("/monitors/{monitor}/baselines")
+def baselines_page(visit: Visiting, monitor: str, choice: Annotated[VersionChoice, Query()]) -> Response:
+    with visit.site.store.reading() as connection:
+        standing = Standing.read(connection, visit.monitor(connection, monitor), visit.now)
+        versions, links = history.versions(connection, monitor), visit.links.of(monitor)
+        if not versions:
+            return visit.page("waiting.html", standing=standing, links=links)
+        before, after = (named_version(connection, monitor, name) for name in _pair(versions, standing, choice))
+        changes = diff_baselines(before.baseline, after.baseline)
+        column = choice.column or next((one.name for one in changes if one.edges and all(one.edges)), "")
+        return visit.page(
+            "baselines.html",
+            standing=standing,
+            links=links,
+            versions=versions,
+            used=periods_by_version(standing.timeline.judged),
+            before=before,
+            after=after,
+            page=Page.of(changes, choice.page, _ROWS),
+            column=column,
+            numeric=sorted(one.name for one in changes if one.edges),
+            **_edges(connection, standing.timeline, before, column),
+        )
+
+
+def _pair(versions: list[Version], standing: Standing, choice: VersionChoice) -> tuple[str, str]:
+    """By default, the latest period's two baselines; or without a rolling one, the last two versions."""
+    latest = standing.latest
+    if latest and latest.rolling_version:
+        return choice.before or latest.development_version, choice.after or latest.rolling_version
+    return choice.before or versions[-2:][0].version, choice.after or versions[-1].version
+
+
+def _edges(connection: sa.Connection, timeline: Timeline, before: StoredBaseline, column: str) -> dict[str, Any]:
+    window, bins = Timeline(timeline.slots[-_EDGE_PERIODS:]), before.baseline.binning.columns.get(column)
+    return {
+        "window": window,
+        "edges": history.rolling_edges(connection, window.ids, column),
+        "first_edges": distinct_edges(bins.edges) if isinstance(bins, NumericBins) else [],
+    }
+
+
+@router.get("/monitors/{monitor}/history")
+def history_page(visit: Visiting, monitor: str, page: int = 1) -> Response:
+    with visit.site.store.reading() as connection:
+        standing = Standing.read(connection, visit.monitor(connection, monitor), visit.now)
+        shown = Page.of(history.revision_ids(connection, monitor), page, _ROWS)
+        found = find_revisions(connection, monitor, revisions.c.id.in_(shown.items))
+        messages = defaultdict(list)
+        for message in sent_messages(connection, monitor):
+            messages[message.revision_id].append(message)
+    context = {"page": shown, "revisions": found[::-1], "messages": messages}
+    return visit.page("history.html", standing=standing, links=visit.links.of(monitor), **context)
+
+
+@router.get("/monitors/{monitor}/report")
+def report_file(
+    visit: Visiting,
+    monitor: str,
+    period: date | None = None,
+    form: Annotated[Literal["html", "xlsx"], Query(alias="format")] = "html",
+    language: Literal["en", "zh"] = "en",
+) -> Response:
+    with visit.site.store.reading() as connection:
+        name = visit.monitor(connection, monitor).name
+        report = read_report(connection, name, period, None, visit.now, Language.named(language))
+    disposition = f'attachment; filename="{name}_{report.past and report.past.judged.period_start}.{form}"'
+    content = writing.rendered(report, f".{form}", language)
+    return Response(content, media_type=_TYPES[form], headers={"Content-Disposition": disposition})

@@ -1,0 +1,43 @@
+"""The dashboard's addresses. Messages link to these too."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from urllib.parse import quote
+
+from psi_core.periods import Period
+
+
+@dataclass(frozen=True)
+class Links:
+    root: str
+    monitor: str = ""
+    kept: Mapping[str, object] = field(default_factory=dict)
+    """What the visitor has chosen, which carries on from page to page."""
+
+    def to(self, path: str = "", **query: object) -> str:
+        pairs = (f"{key}={_quoted(str(value))}" for key, value in query.items() if value)
+        return "?".join(filter(None, (f"{self.root}/{path}", "&".join(pairs))))
+
+    def of(self, monitor: str) -> "Links":
+        return Links(self.root, monitor)
+
+    def under(self, page: str, **query: object) -> str:
+        return self.to(f"monitors/{_quoted(self.monitor)}/{page}".removesuffix("/"), **query)
+
+    def alerts(self, **query: object) -> str:
+        return self.to("alerts", monitor=self.monitor, **query)
+
+    def overview(self, period: Period | None = None, **changes: object) -> str:
+        return self.under("", **self._choice(period, changes))
+
+    def column(self, name: str, period: Period | None = None, **changes: object) -> str:
+        return self.under("column", name=name, **self._choice(period, changes))
+
+    def _choice(self, period: Period | None, changes: Mapping[str, object]) -> dict[str, object]:
+        return {**self.kept, **({"period": period.start} if period else {}), **changes}
+
+
+@lru_cache(maxsize=4096)
+def _quoted(text: str) -> str:
+    return quote(text, safe="")
