@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from psi_core.stats.settings import Smoothing
 
-
 Term = tuple[float, float, float]
 """A bin's baseline share, current share and part of the sum. An empty side's share is its stand-in."""
 
