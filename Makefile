@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8080
 BIN := .venv/bin
 
-.PHONY: setup test lint demo airflow bench pins
+.PHONY: setup test test-production env lint demo airflow bench pins
 
 setup: .venv/.installed
 
@@ -20,7 +20,14 @@ airflow: setup
 	$(BIN)/python -m psi_airflow.demo --serve --port $(PORT)
 
 test: setup
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# docker-compose.yml's commands and settings as plain processes. It needs PostgreSQL and Redis installed.
+test-production: setup
+	$(BIN)/pytest -q -m production tests/test_compose.py
+
+env:
+	$(PYTHON) scripts/write_env.py
 
 lint: setup
 	$(BIN)/ruff check

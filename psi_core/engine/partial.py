@@ -13,7 +13,9 @@ def count_unsettled(parts: Iterable[Part], binnings: Sequence[Binning]) -> list[
     for part in parts:
         names = part.schema.names if part.rows else []
         for total in sums:
-            total.add(Profile({ALL_ROWS: part.rows} if part.rows and not names else {}, {}, {}, part.undated, part.days))
+            total.add(
+                Profile({ALL_ROWS: part.rows} if part.rows and not names else {}, {}, {}, part.undated, part.days)
+            )
         for batch in part.read(names) if names else ():
             for total, profile in zip(sums, count_batch(batch, binnings), strict=True):
                 total.add(profile)

@@ -1,0 +1,140 @@
+"""The real DAGs, run to their end in one process by `dag.test()`."""
+
+import json
+import subprocess
+import sys
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import pytest
+import yaml
+
+from psi_airflow.local import LocalAirflow
+from psi_core.demo.inbox import inbox
+from psi_core.store.database import Store
+from tests.support.monitors import Bench, query, week
+from tests.support.servers import free_port
+
+RUN_DAGS = """
+import json, sys
+from airflow.dag_processing.dagbag import DagBag
+
+dags = DagBag().dags
+states = [dags[dag_id].test(logical_date=None, run_conf=conf).state for dag_id, conf in json.loads(sys.argv[1])]
+print("STATES", json.dumps(states))
+"""
+
+
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory):
+    made = LocalAirflow(tmp_path_factory.mktemp("airflow"), Path(__file__).parents[2] / "dags", free_port(), {})
+    made.prepare()
+    return made
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(f"sqlite:///{tmp_path}/psi.db")
+
+
+@pytest.fixture
+def run_dags(airflow, tmp_path):
+    def run(*runs, **variables):
+        settings = {"PSI_MONITORS": str(tmp_path), "PSI_DATABASE_URL": f"sqlite:///{tmp_path}/psi.db"}
+        command = [sys.executable, "-c", RUN_DAGS, json.dumps(runs)]
+        done = subprocess.run(command, env=airflow.environment | settings | variables, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        return json.loads(done.stdout.rsplit("STATES", 1)[1].splitlines()[0])
+
+    return run
+
+
+def test_public_data_gives_the_known_figures(run_dags, shared_data, tmp_path, store):
+    monitors = {
+        "ppp": {
+            "schedule": "weekly",
+            "source": {"path": str(shared_data / "sba_ppp_montana/mt_up_to_150k.csv"), "time_column": "DateApproved"},
+            "baseline": {"start": date(2020, 3, 30), "end": date(2020, 4, 20)},
+            "columns": {"LoanAmount": {"edges": [5000, 10000, 20000, 40000, 80000]}},
+        },
+        "club": {
+            "schedule": "monthly",
+            "source": {
+                "path": str(shared_data / "lending_club_2018q1/loans_full_schema.csv"),
+                "time_column": "issue_month",
+            },
+            "baseline": {"start": date(2018, 1, 1), "end": date(2018, 2, 1)},
+        },
+    }
+    for name, settings in monitors.items():
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump({"name": name, **settings}))
+    periods = {"ppp": ["2020-04-20", "2020-04-27", "2020-05-04"], "club": ["2018-02-01", "2018-03-01"]}
+    assert run_dags(*((f"psi_{name}", {"period": day}) for name in periods for day in periods[name])) == ["success"] * 5
+
+    def results(fields, columns):
+        chosen = f"baseline = 'development' AND column_name IN ({columns})"
+        return query(store, f"SELECT {fields} FROM psi_results WHERE {chosen} ORDER BY period_start")
+
+    assert results("baseline_rows, current_rows, ROUND(psi, 6)", "'LoanAmount'") == [
+        (11359, 0, None),
+        (11359, 6783, 0.497683),
+        (11359, 787, 1.036262),
+    ]
+    assert results("ROUND(missing_rate_baseline, 4), ROUND(missing_rate_current, 4)", "'JobsRetained'")[1] == (
+        0.0075,
+        0.0401,
+    )
+    alerts = query(store, "SELECT period_start, column_name, kind, severity FROM psi_alerts")
+    assert [one for one in alerts if one[0] == "2020-04-20"] == [("2020-04-20", "", "no_data", "critical")]
+    assert ("2020-04-27", "JobsRetained", "missing_rate", "warning") in alerts
+    assert results("status", "'annual_income', 'grade', 'debt_to_income', 'interest_rate'") == [("stable",)] * 8
+
+
+def test_a_failed_or_timed_out_run_raises_a_pipeline_alert(run_dags, tmp_path, store):
+    bench = Bench(tmp_path)
+    bench.write(0, 1, 2, 3, 4)
+    channel = {"notify": [{"url": "${PSI_DEMO_WEBHOOK}"}]}
+    bench.configure(name="slow", airflow={"retries": 0, "task_timeout": "0.01s"}, **channel)
+    bench.path.rename(tmp_path / "slow.yaml")
+    bench.configure(scores=["scroe"], **channel)
+    messages, period = [], {"period": str(week(4).start)}
+    with inbox(messages.append) as hook:
+        runs = ("psi_loans", period), ("psi_slow", period), ("psi_loans", {"period": str(week(1).start)})
+        assert run_dags(*runs, **hook) == ["failed"] * 3
+    alerts = query(store, "SELECT monitor, period_start, kind, message FROM psi_alerts ORDER BY 1")
+    assert [one[:3] for one in alerts] == [(name, str(week(4).start), "pipeline") for name in ("loans", "slow")]
+    assert 'Did you mean "score"' in alerts[0][3]
+    assert "Timeout" in alerts[1][3]
+    assert len(messages) == 2
+    assert query(store, "SELECT COUNT(*) FROM psi_results") == [(0,)]
+
+
+@pytest.mark.parametrize(
+    ("run_type", "moment", "parameter", "start", "notify"),
+    [
+        ("scheduled", "2026-02-28T16:00", None, "2026-03-01", True),
+        ("backfill", "2026-02-28T16:00", "2020-01-01", "2026-03-01", False),
+        ("manual", "2026-03-10T08:00", None, "2026-02-01", True),
+        ("manual", "2026-02-28T17:00", None, "2026-02-01", True),
+        ("manual", "2026-03-10T08:00", "2025-07-15", "2025-07-01", True),
+    ],
+)
+def test_each_kind_of_run_judges_the_right_period_in_the_monitors_zone(
+    bench, tmp_path, monkeypatch, run_type, moment, parameter, start, notify
+):
+    monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path))
+    from psi_airflow.run_context import Run
+
+    bench.configure(schedule="monthly", timezone="Asia/Shanghai")
+    run = Run("id", run_type, datetime.fromisoformat(moment).replace(tzinfo=UTC), parameter)
+    assert (str(run.period(bench.monitor).start), run.notify) == (start, notify)
+
+
+def test_parsing_reads_no_data_and_imports_no_engine(airflow, tmp_path):
+    Bench(tmp_path).configure(source={"url": "${NOT_SET}", "table": "t", "time_column": "at"})
+    heavy = "{'pyarrow', 'pandas', 'great_expectations'} & {*sys.modules}"
+    script = f"import sys, psi_airflow; print(*psi_airflow.build_dags(sys.argv[1]), *{heavy})"
+    done = subprocess.run(
+        [sys.executable, "-c", script, tmp_path], env=airflow.environment, capture_output=True, text=True
+    )
+    assert done.stdout.splitlines()[-1] == "psi_loans psi_loans_baseline"

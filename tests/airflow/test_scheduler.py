@@ -1,0 +1,110 @@
+"""A real scheduler, API server and DAG processor, driven over the REST API. The tests share them, and run in order."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import SimpleNamespace
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from psi_airflow.local import LocalAirflow
+from psi_core.demo.inbox import inbox
+from psi_core.store.database import Store
+from tests.support.airflow_api import AirflowApi
+from tests.support.monitors import FIRST_MONDAY, Bench, psi_command, query, week
+from tests.support.servers import free_port, wait_until
+
+ZONE = ZoneInfo("Asia/Shanghai")
+LATEST = (datetime.now(ZONE).date() - FIRST_MONDAY).days // 7 - 1
+DRIFTED = LATEST - 3
+RESULTS = """SELECT period_start, period_end, baseline, baseline_version, column_name, psi, status, current_rows
+             FROM psi_results WHERE period_start < '{}' ORDER BY 1, 3, 5"""
+ALERTS = "SELECT period_start, column_name, kind, severity, message FROM psi_alerts ORDER BY 1, 2, 3"
+
+
+def midnight(day):
+    return datetime.combine(day, datetime.min.time(), ZONE).astimezone(UTC)
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("airflow")
+    bench = Bench(folder / "monitors", f"sqlite:///{folder}/psi.db")
+    bench.write(*(number for number in range(LATEST - 7, LATEST + 1) if number != DRIFTED))
+    bench.write(DRIFTED, shift=1)
+    bench.configure(
+        timezone=ZONE.key,
+        baseline={"start": week(LATEST - 7).start, "end": week(LATEST - 4).start, "refresh": {"window": 3}},
+        notify=[{"url": "airflow://team_chat"}],
+        airflow={"retries": 0},
+    )
+    (bench.folder / "typo.yaml").write_text(bench.path.read_text().replace("loans", "typo").replace("scores", "scors"))
+    settings = {"PSI_MONITORS": str(bench.folder), "PSI_DATABASE_URL": bench.runtime.database_url}
+    airflow = LocalAirflow(folder / "home", Path(__file__).parents[2] / "dags", free_port(), settings)
+    airflow.prepare()
+    messages = []
+    with inbox(messages.append) as hook, airflow.running():
+        api = AirflowApi(airflow.url, airflow.password)
+        secret_url = hook["PSI_DEMO_WEBHOOK"] + "/hunter2token"
+        api.call("POST", "/connections", connection_id="team_chat", conn_type="generic", password=secret_url)
+        yield SimpleNamespace(api=api, bench=bench, messages=messages, home=airflow.home)
+
+
+def test_a_backfill_equals_psi_backfill_and_sends_nothing(stack, tmp_path, monkeypatch, capsys):
+    api, bench = stack.api, stack.bench
+    first, last = week(LATEST - 5).start, week(LATEST - 2).start
+    api.unpause("psi_loans")
+    dates = {"from_date": midnight(first).isoformat(), "to_date": midnight(last).isoformat()}
+    api.call("POST", "/backfills", dag_id="psi_loans", max_active_runs=4, reprocess_behavior="none", **dates)
+    runs = sorted(api.finished("psi_loans", "backfill", 4), key=lambda run: run["logical_date"])
+    assert [run["state"] for run in runs] == ["success"] * 4
+    assert max(run["start_date"] for run in runs[1:]) < min(run["end_date"] for run in runs[1:])
+    assert set(api.tasks(runs[0]).values()) == {"skipped"}, "the first week lies in the development baseline"
+    api.finished("psi_loans", "scheduled", 1)
+
+    monkeypatch.setenv("PSI_DATABASE_URL", f"sqlite:///{tmp_path}/command.db")
+    assert psi_command(capsys, "backfill", bench.path, "--from", first, "--to", last)[0] == 0
+    results = RESULTS.format(week(LATEST).start)
+    assert len(bench.query(results)) == 3 * 2 * 3
+    assert bench.query(results) == query(Store(), results)
+    assert bench.query(ALERTS) == query(Store(), ALERTS)
+    assert [row[:3] for row in bench.query(ALERTS)] == [(str(week(DRIFTED).start), "score", "drift")]
+    assert stack.messages == []
+
+
+def test_the_scheduled_run_judges_the_last_complete_week_and_updates_the_asset(stack):
+    (run,) = stack.api.finished("psi_loans", "scheduled", 1)
+    assert set(stack.api.tasks(run).values()) == {"success"}
+    assert stack.bench.query("SELECT period_start, rows FROM psi_revisions WHERE run LIKE 'scheduled%'") == [
+        (str(week(LATEST).start), 1000)
+    ]
+    events = stack.api.call("GET", "/assets/events")["asset_events"]
+    assert [(event["uri"].rstrip("/"), event["extra"]["period_start"]) for event in events] == [
+        ("psi://loans", str(week(LATEST).start))
+    ]
+
+
+def test_manual_runs_and_the_baseline_dag(stack):
+    api, bench = stack.api, stack.bench
+    bench.write(LATEST, shift=1)
+    api.unpause("psi_loans_baseline")
+    api.call("POST", "/dags/psi_loans/dagRuns", logical_date=None)
+    wednesday = week(LATEST - 1).start + timedelta(days=2)
+    api.call("POST", "/dags/psi_loans/dagRuns", logical_date=None, conf={"period": str(wednesday), "notify": "no"})
+    assert [run["state"] for run in api.finished("psi_loans", "manual", 2)] == ["success"] * 2
+    assert bench.query("SELECT period_start, number FROM psi_revisions WHERE run LIKE 'manual%' ORDER BY 1") == [
+        (str(week(LATEST - 1).start), 1),
+        (str(week(LATEST).start), 2),
+    ]
+    (message,) = stack.messages
+    assert "score" in message["message"]
+    assert not [path for path in stack.home.rglob("*.log") if "hunter2token" in path.read_text()]
+
+    assert api.finished("psi_loans_baseline", "scheduled", 1)[0]["state"] == "success"
+    assert (f"{week(LATEST - 2).start} to {week(LATEST).end}",) in bench.query("SELECT origin FROM psi_baselines")
+
+
+def test_a_broken_monitor_file_shows_as_an_error(stack):
+    (error,) = wait_until(lambda: stack.api.call("GET", "/importErrors")["import_errors"], "the import error", pause=1)
+    assert 'unknown key "scors". Did you mean "scores"?' in error["stack_trace"]
+    assert stack.api.finished("psi_typo.broken", "scheduled", 1)[0]["state"] == "failed"

@@ -1,0 +1,37 @@
+"""Airflow's REST API, which its UI uses."""
+
+import httpx
+
+from tests.support.servers import wait_until
+
+
+class AirflowApi:
+    def __init__(self, url, password, user="admin"):
+        token = httpx.post(
+            f"{url}/auth/token", json={"username": user, "password": password}, timeout=60, trust_env=False
+        )
+        headers = {"Authorization": f"Bearer {token.raise_for_status().json()['access_token']}"}
+        self.client = httpx.Client(base_url=f"{url}/api/v2", headers=headers, timeout=60, trust_env=False)
+
+    def call(self, method, path, **body):
+        response = self.client.request(method, path, json=body or None)
+        assert response.is_success, response.text
+        return response.json()
+
+    def unpause(self, dag_id):
+        wait_until(lambda: self.client.get(f"/dags/{dag_id}").is_success, f"{dag_id} to be parsed", 180, pause=1)
+        self.call("PATCH", f"/dags/{dag_id}", is_paused=False)
+
+    def runs(self, dag_id, run_type):
+        return [run for run in self.call("GET", f"/dags/{dag_id}/dagRuns")["dag_runs"] if run["run_type"] == run_type]
+
+    def finished(self, dag_id, run_type, count):
+        def done():
+            runs = self.runs(dag_id, run_type)
+            return len(runs) >= count and all(run["state"] in ("success", "failed") for run in runs) and runs
+
+        return wait_until(done, f"{count} {run_type} runs of {dag_id}", 420, pause=1)
+
+    def tasks(self, run):
+        found = self.call("GET", f"/dags/{run['dag_id']}/dagRuns/{run['dag_run_id']}/taskInstances")["task_instances"]
+        return {task["task_id"]: task["state"] for task in found}
