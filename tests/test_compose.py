@@ -15,7 +15,7 @@ import yaml
 
 from psi_core.store.database import Store
 from tests.support.airflow_api import AirflowApi
-from tests.support.inboxes import MailServer
+from tests.support.inboxes import mail_server
 from tests.support.monitors import FIRST_MONDAY, Bench, query, week
 from tests.support.servers import free_port, is_listening, wait_until
 
@@ -79,7 +79,7 @@ def test_the_services_work_as_plain_processes(services, postgres, tmp_path):
             connection.exec_driver_sql(statement)
 
     with ExitStack() as stack:
-        mail, redis, ui, service = stack.enter_context(MailServer()), free_port(), free_port(), free_port()
+        mail, redis, ui, service = stack.enter_context(mail_server()), free_port(), free_port(), free_port()
         places = {
             "airflow-db:5432": postgres.port,
             "psi-db:5432": postgres.port,

@@ -99,6 +99,8 @@ def parse_value(text: str) -> Any:
 
 
 def without_secrets(value: Any, key: object = None) -> Any:
+    if key == "spark" and isinstance(value, dict):  # Any of its settings may be a credential.
+        return dict.fromkeys(value, "***")
     if isinstance(value, dict):
         return {name: without_secrets(one, name) for name, one in value.items()}
     if isinstance(value, list | tuple):

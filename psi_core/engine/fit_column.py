@@ -79,7 +79,12 @@ def _text_as_numbers(pieces: Sequence[Piece], settings: BinSettings) -> list[Num
 def _has_leading_zero(array: pa.Array, numbers: Numbers) -> bool:
     if not is_text(plain_type(array.type)):
         return False
-    return bool((filled(pc.starts_with(array.cast(pa.string()), "0"), False) & (numbers.values >= 1)).any())
+    return bool(
+        (
+            filled(pc.starts_with(pc.ascii_ltrim_whitespace(array.cast(pa.string())), "0"), False)
+            & (numbers.values >= 1)
+        ).any()
+    )
 
 
 def fit_numbers(pieces: Sequence[Numbers], brief: Brief) -> NumericBins:

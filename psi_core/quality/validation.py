@@ -2,9 +2,10 @@
 
 import logging
 import os
+import sys
 import threading
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -14,12 +15,23 @@ _ONE_AT_A_TIME = threading.Lock()
 """Its context is global to the process."""
 
 
+@contextmanager
+def _hidden(*modules: str) -> Iterator[None]:
+    """Great Expectations imports every back end that is installed. Spark's is slow, and can exit the process."""
+    absent = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
+
+
 @cache
 def _batch_definition() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
-    with warnings.catch_warnings():  # It imports every back end that is installed, and some of them grumble.
-        warnings.simplefilter("ignore")
+    with _hidden("pyspark", "pyspark.sql.connect"):
         import great_expectations as gx
         from great_expectations.data_context.types import base
 

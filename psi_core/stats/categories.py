@@ -1,14 +1,16 @@
 """The one spelling of a category, whichever type it arrived in."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
 MISSING_MARKERS = ("NA", "N/A", "#N/A", "n/a", "NULL", "null", "Null", "NaN", "nan", "NAN", "<NA>", r"\N", ".")
 """Words that exports write for a missing value. One that the baseline holds as a category stays a category."""
 
-NOT_CANONICAL = r"^[\s\p{Z}]|[\s\p{Z}]$|^-?\d+\.(\d*0)?$|^(?i:true|false)$"
+NOT_CANONICAL = r"^ | $|[\x00-\x1f\x85\p{M}\x{1100}-\x{11ff}\x{2000}-\x{212b}\x{f900}-\x{faff}]|[^\P{Z} ]|^-?\d+\.(\d*0)?$|^(?i:true|false)$"
 """In RE2's syntax, the text that `canonical` may change, so that an engine can pass over the rest."""
 
+_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f]")
 _DECIMAL = re.compile(r"-?\d+\.\d*")
 
 
@@ -20,6 +22,9 @@ def canonical(value: object) -> str:
         number = Decimal(str(value))
         value = format(number if number else 0, "f")
     text = str(value).strip()
+    if not text.isascii():
+        # macOS saves an accent apart from its letter, and spreadsheets keep no-break spaces.
+        text = _SPACE.sub(" ", unicodedata.normalize("NFC", text))
     if _DECIMAL.fullmatch(text):
         return text.rstrip("0").rstrip(".")
     return text.lower() if text.lower() in ("true", "false") else text

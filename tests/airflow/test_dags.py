@@ -10,10 +10,11 @@ import pytest
 import yaml
 
 from psi_airflow.local import LocalAirflow
-from psi_core.demo.inbox import inbox
 from psi_core.store.database import Store
-from tests.support.monitors import Bench, query, week
+from tests.support.inboxes import webhook
+from tests.support.monitors import Bench, psi_command, query, week, week_of_rows
 from tests.support.servers import free_port
+from tests.support.service import as_json, batch_and_stream_psis, psis_in
 
 RUN_DAGS = """
 import json, sys
@@ -42,8 +43,10 @@ def run_dags(airflow, tmp_path):
     def run(*runs, **variables):
         settings = {"PSI_MONITORS": str(tmp_path), "PSI_DATABASE_URL": f"sqlite:///{tmp_path}/psi.db"}
         command = [sys.executable, "-c", RUN_DAGS, json.dumps(runs)]
-        done = subprocess.run(command, env=airflow.environment | settings | variables, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        environment = airflow.environment | settings | variables
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
+        (tmp_path / "airflow.log").write_text(done.stdout + done.stderr)
+        assert done.returncode == 0, done.stderr[-3000:]
         return json.loads(done.stdout.rsplit("STATES", 1)[1].splitlines()[0])
 
     return run
@@ -67,7 +70,7 @@ def test_public_data_gives_the_known_figures(run_dags, shared_data, tmp_path, st
         },
     }
     for name, settings in monitors.items():
-        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump({"name": name, **settings}))
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump({"name": name, "airflow": {"retries": 0}, **settings}))
     periods = {"ppp": ["2020-04-20", "2020-04-27", "2020-05-04"], "club": ["2018-02-01", "2018-03-01"]}
     assert run_dags(*((f"psi_{name}", {"period": day}) for name in periods for day in periods[name])) == ["success"] * 5
 
@@ -90,22 +93,45 @@ def test_public_data_gives_the_known_figures(run_dags, shared_data, tmp_path, st
     assert results("status", "'annual_income', 'grade', 'debt_to_income', 'interest_rate'") == [("stable",)] * 8
 
 
+def test_the_same_rows_give_the_same_psi_by_dag_command_batch_call_and_event_stream(run_dags, tmp_path, capsys):
+    bench = Bench(tmp_path, f"sqlite:///{tmp_path}/psi.db")
+    bench.write(0, 1, 2, 3)
+    bench.write(4, shift=0.4, gaps=0.1)
+    bench.configure(segments=["region"], report="reports/{start}.html", airflow={"retries": 0})
+    assert run_dags(("psi_loans", {"period": str(week(4).start)})) == ["success"]
+    stored = bench.query("SELECT segment, column_name, psi FROM psi_results WHERE baseline = 'development'")
+    by_dag = {(segment, name): psi for segment, name, psi in stored}
+    out = psi_command(
+        capsys,
+        "compare",
+        tmp_path / "data/[0-3].parquet",
+        tmp_path / "data/4.parquet",
+        "--json",
+        "--config",
+        bench.path,
+    )[1]
+    rows = as_json(week_of_rows(4, shift=0.4, gaps=0.1))
+    assert len(by_dag) == 9
+    assert [psis_in(json.loads(out)), *batch_and_stream_psis(bench.runtime, bench.monitor, rows)] == [by_dag] * 3
+    assert "score" in (tmp_path / f"reports/{week(4).start}.html").read_text()
+
+
 def test_a_failed_or_timed_out_run_raises_a_pipeline_alert(run_dags, tmp_path, store):
     bench = Bench(tmp_path)
     bench.write(0, 1, 2, 3, 4)
-    channel = {"notify": [{"url": "${PSI_DEMO_WEBHOOK}"}]}
+    channel = {"notify": [{"url": "${CHAT}"}]}
     bench.configure(name="slow", airflow={"retries": 0, "task_timeout": "0.01s"}, **channel)
     bench.path.rename(tmp_path / "slow.yaml")
     bench.configure(scores=["scroe"], **channel)
-    messages, period = [], {"period": str(week(4).start)}
-    with inbox(messages.append) as hook:
+    period = {"period": str(week(4).start)}
+    with webhook() as chat:
         runs = ("psi_loans", period), ("psi_slow", period), ("psi_loans", {"period": str(week(1).start)})
-        assert run_dags(*runs, **hook) == ["failed"] * 3
+        assert run_dags(*runs, CHAT=chat.url()) == ["failed"] * 3
     alerts = query(store, "SELECT monitor, period_start, kind, message FROM psi_alerts ORDER BY 1")
     assert [one[:3] for one in alerts] == [(name, str(week(4).start), "pipeline") for name in ("loans", "slow")]
     assert 'Did you mean "score"' in alerts[0][3]
     assert "Timeout" in alerts[1][3]
-    assert len(messages) == 2
+    assert len(chat.messages()) == 2
     assert query(store, "SELECT COUNT(*) FROM psi_results") == [(0,)]
 
 

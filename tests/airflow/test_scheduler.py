@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from psi_airflow.local import LocalAirflow
-from psi_core.demo.inbox import inbox
 from psi_core.store.database import Store
 from tests.support.airflow_api import AirflowApi
+from tests.support.inboxes import webhook
 from tests.support.monitors import FIRST_MONDAY, Bench, psi_command, query, week
 from tests.support.servers import free_port, wait_until
 
@@ -42,12 +42,11 @@ def stack(tmp_path_factory):
     settings = {"PSI_MONITORS": str(bench.folder), "PSI_DATABASE_URL": bench.runtime.database_url}
     airflow = LocalAirflow(folder / "home", Path(__file__).parents[2] / "dags", free_port(), settings)
     airflow.prepare()
-    messages = []
-    with inbox(messages.append) as hook, airflow.running():
+    with webhook() as chat, airflow.running():
         api = AirflowApi(airflow.url, airflow.password)
-        secret_url = hook["PSI_DEMO_WEBHOOK"] + "/hunter2token"
+        secret_url = chat.url("hunter2token")
         api.call("POST", "/connections", connection_id="team_chat", conn_type="generic", password=secret_url)
-        yield SimpleNamespace(api=api, bench=bench, messages=messages, home=airflow.home)
+        yield SimpleNamespace(api=api, bench=bench, messages=chat.messages, home=airflow.home)
 
 
 def test_a_backfill_equals_psi_backfill_and_sends_nothing(stack, tmp_path, monkeypatch, capsys):
@@ -69,7 +68,7 @@ def test_a_backfill_equals_psi_backfill_and_sends_nothing(stack, tmp_path, monke
     assert bench.query(results) == query(Store(), results)
     assert bench.query(ALERTS) == query(Store(), ALERTS)
     assert [row[:3] for row in bench.query(ALERTS)] == [(str(week(DRIFTED).start), "score", "drift")]
-    assert stack.messages == []
+    assert stack.messages() == []
 
 
 def test_the_scheduled_run_judges_the_last_complete_week_and_updates_the_asset(stack):
@@ -96,7 +95,7 @@ def test_manual_runs_and_the_baseline_dag(stack):
         (str(week(LATEST - 1).start), 1),
         (str(week(LATEST).start), 2),
     ]
-    (message,) = stack.messages
+    (message,) = stack.messages()
     assert "score" in message["message"]
     assert not [path for path in stack.home.rglob("*.log") if "hunter2token" in path.read_text()]
 

@@ -223,6 +223,15 @@ def test_a_marker_is_missing_unless_the_baseline_holds_it():
     assert table(["US", "NA"] * 5, ["US", "NA", "NULL", "", None]) == {"NA": (5, 1), "US": (5, 1), "(missing)": (0, 3)}
 
 
+@pytest.mark.parametrize("others", [0, 300])
+def test_accents_and_spaces_spelt_another_way_are_one_category(others):
+    rest = [f"town {n}" for n in range(others)] * 2
+    assert table(["São Paulo"] * 900 + rest, ["Sa\u0303o Paulo", "São\u00a0Paulo "] * 450 + rest)["São Paulo"] == (
+        900,
+        900,
+    )
+
+
 def test_ids_and_dates_are_skipped_unless_named(random):
     frame = pd.DataFrame(
         {

@@ -30,7 +30,7 @@ class AirflowApi:
             runs = self.runs(dag_id, run_type)
             return len(runs) >= count and all(run["state"] in ("success", "failed") for run in runs) and runs
 
-        return wait_until(done, f"{count} {run_type} runs of {dag_id}", 420, pause=1)
+        return wait_until(done, f"{count} {run_type} runs of {dag_id}", 300, pause=1)
 
     def tasks(self, run):
         found = self.call("GET", f"/dags/{run['dag_id']}/dagRuns/{run['dag_run_id']}/taskInstances")["task_instances"]
