@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from psi_core.engine.buffers import filled, from_numpy, from_texts
+from psi_core.engine.buffers import filled, from_numpy, from_texts, values_of
 from psi_core.errors import ColumnError
 from psi_core.sources.base import DECIMAL, SEEN_DECIMAL
 from psi_core.stats.categories import MISSING_MARKERS
@@ -40,6 +40,8 @@ _GRAMMARS = {mark: _grammar(mark) for mark in ".,"}
 
 def parse_numbers(text: pa.Array, field: pa.Field, missing_values: Sequence[str]) -> Parsed:
     """The values, NaN where missing or unreadable, and which are unreadable if any is."""
+    if not len(text):
+        return np.empty(0), None
     metadata = field.metadata or {}
     chosen, seen = metadata.get(DECIMAL, b"").decode(), metadata.get(SEEN_DECIMAL, b"").decode()
     markers = _markers(tuple(missing_values))
@@ -90,21 +92,30 @@ def _bare_numbers(text: pa.Array, markers: pa.Array, mark: str) -> NDArray[np.fl
         if mark == ",":
             buffers = [*text.buffers()[:2], pa.py_buffer(data.replace(b",", b"."))]
             text = pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
-    # A cast is slow for each value that fails, so a few go first.
     with suppress(pa.ArrowInvalid):
-        text[:_PROBE].cast(pa.float64())
-        return filled(text.cast(pa.float64()), np.nan)
-    with suppress(pa.ArrowInvalid):
-        _without(text[:_PROBE], markers).cast(pa.float64())
-        return filled(_without(text, markers).cast(pa.float64()), np.nan)
+        text, absent = _without_markers(text, markers)
+        text[:_PROBE].cast(pa.float64())  # A cast is slow for each value that fails, so a few go first.
+        values = values_of(text.cast(pa.float64()))
+        return values if absent is None else np.where(absent, np.nan, values)
     return None
 
 
-def _without(text: pa.Array, markers: pa.Array) -> pa.Array:
-    """The same text, null where it is a marker."""
-    present = np.concatenate([np.zeros(text.offset, bool), ~_flags(pc.is_in(text, markers)) & _flags(text.is_valid())])
-    buffers = [from_numpy(present).buffers()[1], *text.buffers()[1:]]
-    return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
+def _without_markers(text: pa.Array, markers: pa.Array) -> tuple[pa.Array, Flags | None]:
+    """The text with nulls for markers, and where its nulls are. Only what does not end in a digit is looked up."""
+    _, offsets, data = text.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
+    last = np.frombuffer(data or b"0", np.uint8).take(ends[1:] - 1, mode="clip")
+    absent = (last - np.uint8(ord("0")) > 9) | (empty := ends[1:] == ends[:-1])
+    if len(words := np.flatnonzero(absent ^ empty)):
+        absent[words] = _flags(pc.is_in(text.take(from_numpy(words)), markers))
+    if text.null_count:
+        absent |= _flags(text.is_null())
+    if not absent.any():
+        return text, None
+    present = np.packbits(np.concatenate([np.zeros(text.offset, bool), ~absent]), bitorder="little")
+    return pa.Array.from_buffers(
+        text.type, len(text), [pa.py_buffer(present), offsets, data], offset=text.offset
+    ), absent
 
 
 def _dressed_numbers(text: pa.Array, rows: NDArray[np.intp], name: str, chosen: str, seen: str) -> NDArray[np.float64]:

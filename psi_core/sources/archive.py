@@ -20,7 +20,7 @@ from psi_core.periods import Period
 from psi_core.sources.base import Part, Snapshot
 from psi_core.sources.data_file import DataFile
 from psi_core.sources.files import FileSnapshot, Selection
-from psi_core.sources.listing import Store, find_files, locate
+from psi_core.sources.listing import File, Store, find_files, locate
 from psi_core.sources.reading import Reading
 from psi_core.sources.spans import counts_only
 
@@ -69,6 +69,9 @@ class Archive:
     @property
     def label(self) -> str:
         return self._place[0].scheme + self._place[1]
+
+    def holds(self, file: File) -> bool:
+        return file.label.startswith(f"{self.label}/")
 
     def snapshot(self, periods: Sequence[Period]) -> ArchivedSnapshot:
         pulls = filter(None, map(self._latest, periods))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from psi_core.errors import InputError
 from psi_core.sources.listing import File
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 MAX_RECORD_BYTES = 64 << 20
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from threading import Lock
 
 import pyarrow as pa
 
@@ -28,24 +29,32 @@ class ChunkCache:
     """How many the source has been asked for."""
     _kept: dict[Hashable, Kept] = field(default_factory=dict)
     _size: int = 0
+    _lock: Lock = field(default_factory=Lock)
 
     def get(self, key: Hashable, columns: Sequence[str]) -> Kept | None:
-        kept = self._kept.get(key)
-        if not (kept and kept.columns.issuperset(columns)):
-            return None
-        self._kept[key] = replace(self._kept.pop(key), used=self.snapshots)
-        return kept
+        with self._lock:
+            kept = self._kept.get(key)
+            if not (kept and kept.columns.issuperset(columns)):
+                return None
+            self._kept[key] = replace(self._kept.pop(key), used=self.snapshots)
+            return kept
 
     def offer(self, key: Hashable, columns: Sequence[str], part: Part, days: Days) -> Part:
         """The part, decoded and kept if a backfill is under way and there is room."""
         names = part.schema.names
-        if self.snapshots <= _ONE_RUN or not (names and part.rows) or not self._make_room(10 * part.rows * len(names)):
+        if self.snapshots <= _ONE_RUN or not (names and part.rows):
             return part
-        table = pa.Table.from_batches(part.read(names))
-        self._drop(key)
-        self._kept[key] = Kept(memory_part(table), days, frozenset(columns), table.nbytes + days.nbytes, self.snapshots)
-        self._size += self._kept[key].size
-        return self._kept[key].part
+        with self._lock:
+            earlier = self._kept.get(key)
+            # The quality gate's few columns are not to push out the monitored ones.
+            if (earlier and len(earlier.columns) > len(columns)) or not self._make_room(10 * part.rows * len(names)):
+                return part
+            table = pa.Table.from_batches(part.read(names))
+            self._drop(key)
+            kept = Kept(memory_part(table), days, frozenset(columns), table.nbytes + days.nbytes, self.snapshots)
+            self._kept[key] = kept
+            self._size += kept.size
+            return kept.part
 
     def _make_room(self, size: int) -> bool:
         """Chunks in recent use stay, or data larger than the cache would push out each one just before it is needed."""

@@ -1,7 +1,7 @@
 """One version of one file, and what has been learnt about which days each of its chunks holds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count
 
@@ -27,7 +27,7 @@ class DataFile:
     reading: Reading
     all_times: DayReader | None = None
     """The reader of the whole source's time column."""
-    cache: ChunkCache = field(default_factory=ChunkCache)
+    cache: ChunkCache | None = None
     share: tuple[int, int] = (0, 1)
     _extents: list[Extent | None] | None = None
     """None until the chunks have been numbered."""
@@ -39,12 +39,12 @@ class DataFile:
     @cached_property
     def names(self) -> list[str]:
         names = self.reader.names()
-        held = match_columns(names, dict(self.file.partition))
+        held = match_columns(names, dict(self.file.partition)) if self.file.partition else {}
         return [*names, *(key for key, _ in self.file.partition if key not in held)]
 
     def parts(self, columns: Sequence[str], chunks: Sequence[int] | None = None) -> Iterator[Part]:
         values = dict(self.file.partition)
-        constants = {name: values[key] for name, key in match_columns(list(values), columns).items()}
+        constants = {name: values[key] for name, key in match_columns(list(values), columns if values else ()).items()}
         for part in self.reader.parts(columns, chunks):
             lacking = {name: value for name, value in constants.items() if name not in part.schema.names}
             yield _with_constants(part, lacking, self.reading) if lacking else part
@@ -78,7 +78,11 @@ class DataFile:
         """Each chunk with its rows' days, or with None where all of them are known to be wanted."""
         time = self._times.column.name
         reading = list(dict.fromkeys([*columns, time]))
-        kept = {number: one for number in chunks or () if (one := self.cache.get((self.file, number), reading))}
+        kept = {
+            number: one
+            for number in chunks or ()
+            if self.cache and (one := self.cache.get((self.file, number), reading))
+        }
         unread = None if chunks is None else [number for number in chunks if number not in kept]
         fresh = self.parts(reading, unread) if unread != [] else iter(())
         for number in count() if chunks is None else chunks:
@@ -90,7 +94,7 @@ class DataFile:
                 yield number, part, None
             else:
                 days = np.concatenate([np.empty(0, np.int32), *map(self._times.days, _column(part, time))])
-                if columns and Extent.of(days).touches(spans):
+                if self.cache and columns and Extent.of(days).touches(spans):
                     part = self.cache.offer((self.file, number), reading, part, days)
                 yield number, part, days
         next(fresh, None)  # At its end, the reader checks that the file has not changed.

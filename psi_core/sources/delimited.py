@@ -1,5 +1,6 @@
-"""CSV files. Every column comes out as text, and the engine decides which are numbers."""
+"""CSV files. Columns come out as text, for the engine to tell numbers from codes, unless they are plainly fractions."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from csv import reader
@@ -16,12 +17,17 @@ from psi_core.engine.threads import run_in_order
 from psi_core.errors import InputError
 from psi_core.sources.base import Part, match_columns, memory_part
 from psi_core.sources.blocks import BLOCK_BYTES, Block, TextFile, last_line_end
-from psi_core.sources.layout import is_total, sniff
+from psi_core.sources.layout import Layout, is_total, sniff
 from psi_core.sources.listing import File
 from psi_core.sources.reading import Reading
+from psi_core.stats.categories import MISSING_MARKERS
 
 _HEAD_BYTES = 1 << 16
-_HEAD_LINES = 30
+_LONG_HEAD_BYTES = 4 << 20
+_HEAD_LINES = 40
+_MARKED_CELLS = 2_000
+_FEW_VALUES = 20
+"""A column with no more than these may be codes, whose spelling matters."""
 _QUOTE = ord('"')
 _BYTES_PER_COLUMN = 1 << 14
 """A wide file's blocks are larger, or they would hold too few rows to be worth counting."""
@@ -35,8 +41,10 @@ class CsvReader:
         layout = sniff([self._text.decode(line) for line in lines], reading, file.label)
         self._names, self._separator = layout.names, layout.separator
         self._start = len(BOM_UTF8) * head.startswith(BOM_UTF8) + sum(map(len, lines[: layout.lines]))
-        cells = [cell for row in layout.sample for cell in row]
+        cells = [cell for row in layout.sample for cell in row if "." in cell or "," in cell][:_MARKED_CELLS]
         self._decimal = decimal_shown(from_texts(cells)) or ("?" if self._separator == ";" else None)
+        self._mark = reading.decimal or self._decimal or "."
+        self._fractions = {str(place): pa.float64() for place in _fraction_columns(layout, self._mark)}
 
     def names(self) -> list[str]:
         return [name for name in self._names if name.strip()]
@@ -55,21 +63,27 @@ class CsvReader:
     def _head(self) -> bytes:
         head, whole = self._text.head(_HEAD_BYTES)
         needed = _HEAD_LINES + (self._reading.header_row or 0)
-        return head if whole or head.count(b"\n") > needed else self._text.head(BLOCK_BYTES)[0]
+        return head if whole or head.count(b"\n") > needed else self._longer_head(needed)
+
+    def _longer_head(self, lines: int) -> bytes:
+        return b"".join(self._text.head(_LONG_HEAD_BYTES)[0].splitlines(keepends=True)[:lines])
 
     @cached_property
     def _places(self) -> list[str]:
         return [str(place) for place in range(len(self._names))]
 
     def _part(self, block: Block, wanted: list[str], schema: pa.Schema) -> Part:
-        table = self._parse(block, list(dict.fromkeys(wanted)) or ["0"])
+        self._check_text(block)
+        table = self._parse(block, list(dict.fromkeys(wanted)) or ["0"], self._fractions)
         totalled = block.last and self._ends_with_total(block)
         if totalled or _empty_rows(table).any():
-            table = self._without_empty_rows(self._parse(block, self._places))
+            table = self._without_empty_rows(self._parse(block, self._places, {}))
             table = table.slice(0, table.num_rows - totalled)
         if not wanted:
             return memory_part(table.select([]))
-        return memory_part(pa.Table.from_arrays([table.column(place) for place in wanted], schema=schema))
+        arrays = [table.column(place) for place in wanted]
+        typed = pa.schema(field.with_type(array.type) for field, array in zip(schema, arrays, strict=True))
+        return memory_part(pa.Table.from_arrays(arrays, schema=typed))
 
     def _ends_with_total(self, block: Block) -> bool:
         data = block.data.to_pybytes().rstrip(f"{self._separator}\r\n ".encode())
@@ -85,7 +99,7 @@ class CsvReader:
             empty = np.logical_and.accumulate(empty[::-1])[::-1]
         return table.filter(from_numpy(~empty))
 
-    def _parse(self, block: Block, places: list[str]) -> pa.Table:
+    def _parse(self, block: Block, places: list[str], types: dict[str, pa.DataType]) -> pa.Table:
         ragged: list[csv.InvalidRow] = []
 
         def judge(row: csv.InvalidRow) -> str:
@@ -94,7 +108,7 @@ class CsvReader:
             ragged.append(row)
             return "error"
 
-        self._check_text(block)
+        options = {"column_types": types, "null_values": ["", *MISSING_MARKERS], "decimal_point": self._mark}
         try:
             return csv.read_csv(
                 block.data,
@@ -102,16 +116,19 @@ class CsvReader:
                 csv.ParseOptions(
                     delimiter=self._separator, ignore_empty_lines=len(self._names) > 1, invalid_row_handler=judge
                 ),
-                csv.ConvertOptions(check_utf8=False, default_column_type=pa.string(), include_columns=places),
+                csv.ConvertOptions(
+                    check_utf8=False, default_column_type=pa.string(), include_columns=places, **options
+                ),
             )
         except pa.ArrowInvalid as error:
+            if types and not ragged:
+                return self._parse(block, places, {})
             raise self._ragged(block, ragged[0]) if ragged else InputError(f"{self._label}: {error}") from None
 
     def _check_text(self, block: Block) -> None:
-        codes = np.frombuffer(block.data, np.uint8)
-        if codes.max() > 127:
+        if np.frombuffer(block.data, np.uint8).max() > 127:
             self._text.decode(block.data.to_pybytes())
-        if len(quotes := self._quotes(block.data)) % 2:
+        if block.last and len(quotes := self._quotes(block.data)) % 2:
             raise InputError(f"{self._line(block, int(quotes[-1]))}: a quote is never closed. Is the file cut short?")
 
     def _ragged(self, block: Block, row: csv.InvalidRow) -> InputError:
@@ -136,8 +153,10 @@ class CsvReader:
     def _quotes(self, data: bytes | pa.Buffer) -> "np.typing.NDArray[np.intp]":
         """Where quoted fields open and close. A quote inside a field that is not quoted, as in 5" disk, is text."""
         codes = np.frombuffer(data, np.uint8)
-        quotes = np.flatnonzero(codes == _QUOTE)
-        may_open = np.isin(codes[quotes - 1], (ord(self._separator), *b"\r\n")) | (quotes == 0)
+        if not len(quotes := np.flatnonzero(codes == _QUOTE)):
+            return quotes
+        before = codes[quotes - 1]
+        may_open = (before == ord(self._separator)) | (before == ord("\n")) | (before == ord("\r")) | (quotes == 0)
         doubled = np.diff(quotes, prepend=-2) == 1
         if (may_open | doubled)[::2].all():
             return quotes
@@ -153,5 +172,18 @@ def _empty_rows(table: pa.Table) -> "np.typing.NDArray[np.bool_]":
     for column in table.itercolumns():
         if not empty.any():
             break
-        empty &= filled(pc.binary_length(pa.concat_arrays(column.chunks)), 0) == 0
+        array = pa.concat_arrays(column.chunks)
+        empty &= (
+            filled(array.is_null(), True) if array.type == pa.float64() else filled(pc.binary_length(array), 0) == 0
+        )
     return empty
+
+
+def _fraction_columns(layout: Layout, mark: str) -> Iterator[int]:
+    """Columns such as 0.25, which Arrow parses faster than it copies. A block with other text there is read as text."""
+    number = re.compile(rf"-?(0|[1-9]\d*)(\{mark}\d+)?(e-?\d+)?")
+    rows = [row for row in layout.sample if len(row) == len(layout.names)] if mark != "?" else []
+    for place, cells in enumerate(zip(*rows, strict=True)):
+        present = set(cells).difference(("", *MISSING_MARKERS))
+        if len(present) > _FEW_VALUES and mark in "".join(present) and all(map(number.fullmatch, present)):
+            yield place

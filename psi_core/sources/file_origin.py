@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from pyarrow import fs
 from psi_core.errors import InputError
 from psi_core.periods import Calendar, Period
 from psi_core.sources import template
+from psi_core.sources.archive import Archive
 from psi_core.sources.cache import ChunkCache
 from psi_core.sources.data_file import DataFile
 from psi_core.sources.files import FileSnapshot, Selection
@@ -30,6 +31,8 @@ class FileOrigin:
     time: TimeColumn | None = None
     marker: str | None = None
     spark: Mapping[str, str] | None = None
+    archive: Archive | None = None
+    """It may lie inside the data's folder, and is then no part of the data."""
     _cache: ChunkCache = field(default_factory=ChunkCache)
     _known: dict[str, DataFile] = field(default_factory=dict)
 
@@ -56,7 +59,7 @@ class FileOrigin:
         store, pattern = self._place
         paths = list(self._paths([period])) if self._holds_period else [pattern]
         if self.marker:
-            return all(store.info(marker).is_file for marker in self._markers(paths, period))
+            return all(self._marks(store.info(marker), period) for marker in self._markers(paths, period))
         found = [self._files(path) for path in paths]
         # Spark and Hive write there until their job commits.
         busy = store.info(f"{self._data_folder(paths[-1])}/_temporary").type == fs.FileType.Directory
@@ -64,6 +67,17 @@ class FileOrigin:
             return bool(found[-1]) and not busy
         spans = [and_after(period, self.calendar)]
         return self._holds_period or any(file.has_rows(spans) for file in found[-1])
+
+    def _marks(self, marker: fs.FileInfo, period: Period) -> bool:
+        if not marker.is_file or marker.path not in self._next_markers(period):
+            return bool(marker.is_file)
+        # One that all periods share must be this period's. A week's last job may run on the Friday.
+        due = self.calendar.midnight(period.end - timedelta(min(3, period.days // 2)))
+        return bool(marker.mtime >= due)
+
+    def _next_markers(self, period: Period) -> set[str]:
+        following = self.calendar.shift(period, 1)
+        return self._markers(list(self._paths([following])) if self._holds_period else [self._place[1]], following)
 
     def _markers(self, paths: list[str], period: Period) -> set[str]:
         assert self.marker
@@ -122,7 +136,8 @@ class FileOrigin:
         return files
 
     def _files(self, pattern: str) -> list[DataFile]:
-        return [self._data_file(file) for file in find_files(self._place[0], pattern)]
+        files = find_files(self._place[0], pattern)
+        return [self._data_file(one) for one in files if not (self.archive and self.archive.holds(one))]
 
     def _data_file(self, file: File) -> DataFile:
         if file.path not in self._known or self._known[file.path].file != file:

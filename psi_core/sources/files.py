@@ -3,16 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
+from itertools import groupby
 
 import pyarrow as pa
 
+from psi_core.engine.threads import run_in_order
 from psi_core.periods import Period
 from psi_core.sources.base import Part
 from psi_core.sources.data_file import DataFile
 from psi_core.sources.merging import merged
 from psi_core.sources.spans import Extent, counts_only, whole_days
+
+_SMALL_BYTES = 1 << 20
+"""Files below this size are read whole, several at a time."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +71,18 @@ class FileSnapshot:
 
 def selected_parts(selection: Selection, columns: Sequence[str]) -> Iterator[Part]:
     days = whole_days(selection.period) if selection.period else None
-    for file in selection.files:
+
+    def parts(file: DataFile) -> Iterator[Part]:
         if selection.spans is None:
-            yield from (replace(part, days=days) for part in file.parts(columns) if part.rows)
-        else:
-            yield from (part for part in file.parts_in(columns, selection.spans) if part.rows)
+            return (replace(part, days=days) for part in file.parts(columns) if part.rows)
+        return (part for part in file.parts_in(columns, selection.spans) if part.rows)
+
+    for small, files in groupby(
+        selection.files, lambda file: file.file.size < _SMALL_BYTES and not file.file.compression
+    ):
+        each = map(parts, files)
+        for found in run_in_order(partial(list[Part], one) for one in each) if small else each:
+            yield from found
 
 
 def undated_rows(files: Sequence[DataFile], extents: Sequence[Extent], spans: Sequence[Period]) -> int:

@@ -58,7 +58,7 @@ class JsonLinesReader:
                 table = arrow_json.read_json(pa.BufferReader(block.data), options, as_text).select(table.column_names)
         except pa.ArrowInvalid:
             return self._mixed_table(block, text)
-        return table.cast(pa.schema(map(self._reading.typed, table.schema)))
+        return self._reading.typed_table(table)
 
     def _mixed_table(self, block: Block, text: str) -> pa.Table:
         """Arrow refuses a key that holds a number on one line and "NA" on the next."""

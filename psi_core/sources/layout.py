@@ -31,7 +31,7 @@ class Layout:
 
 
 def filled_cells(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def is_total(row: Row) -> bool:
@@ -45,8 +45,8 @@ def find_header(rows: Sequence[Row], reading: Reading) -> int:
     if reading.header_row:
         return reading.header_row - 1
     fills = [filled_cells(row) for row in rows]
-    reaches = [max(at for at, cell in enumerate(row, 1) if cell.strip()) for row in rows if filled_cells(row)]
-    usual = sorted(filter(None, fills))[len(reaches) * 3 // 4] if reaches else 0
+    ordered = sorted(filter(None, fills))
+    usual = ordered[len(ordered) * 3 // 4] if ordered else 0
     for number, (row, fill) in enumerate(zip(rows, fills, strict=True)):
         lacks_only_index = fill and fill == len(row) - 1 and not row[0]
         set_apart = fill < usual and 0 in fills[number + 1 : number + 4] and usual in fills[number + 2 :]

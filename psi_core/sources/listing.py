@@ -112,9 +112,8 @@ def locate(path: str, folder: Path) -> tuple[Store, str]:
     """A path's file system and its place there, which leaves out any keys and options that a URL holds."""
     url = _URL.fullmatch(path)
     if not url or url["scheme"] == "file://":
-        return Store(fs.LocalFileSystem()), (
-            folder / Path(path.removeprefix("file://")).expanduser()
-        ).absolute().as_posix()
+        whole = folder.resolve() / Path(path.removeprefix("file://")).expanduser()
+        return Store(fs.LocalFileSystem()), Path(os.path.normpath(whole)).as_posix()
     place = url["bucket"] + url["key"]
     try:
         system, _ = fs.FileSystem.from_uri(path[: url.end("bucket")] + (url["options"] or ""))

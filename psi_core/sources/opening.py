@@ -12,7 +12,6 @@ from psi_core.secrets import Secrets, expand_variables
 from psi_core.sources import template
 from psi_core.sources.base import Origin, Snapshot, Source
 from psi_core.sources.data_file import DataFile
-from psi_core.sources.file_origin import FileOrigin
 from psi_core.sources.files import FileSnapshot, Selection
 from psi_core.sources.listing import File, Store, find_files, locate, no_files
 from psi_core.sources.reading import Reading
@@ -25,10 +24,12 @@ if TYPE_CHECKING:
 def open_source(settings: "SourceSettings", calendar: Calendar, folder: Path, secrets: Secrets) -> Source:
     """Relative paths start at `folder`. Opening reads nothing."""
     from psi_core.sources.archive import Archive
+    from psi_core.sources.file_origin import FileOrigin
     from psi_core.sources.pulling import PulledSource
 
     reading = Reading(**{one.name: getattr(settings, one.name) for one in fields(Reading)})
     time = TimeColumn(settings.time_column, settings.time_format, calendar) if settings.time_column else None
+    archive = Archive(expand_variables(settings.archive), folder) if settings.archive else None
     origin: Origin
     if settings.path:
         path = expand_variables(settings.path)
@@ -37,7 +38,7 @@ def open_source(settings: "SourceSettings", calendar: Calendar, folder: Path, se
             for key, value in settings.spark.items()
         }
         on_spark = spark if settings.engine == "spark" else None
-        origin = FileOrigin(path, folder, reading, calendar, time, settings.ready_marker, on_spark)
+        origin = FileOrigin(path, folder, reading, calendar, time, settings.ready_marker, on_spark, archive)
         selects_period = bool(template.fields(path))
     else:
         from psi_core.sources.database import Database
@@ -46,7 +47,6 @@ def open_source(settings: "SourceSettings", calendar: Calendar, folder: Path, se
         database = Database(str(settings.url), folder, secrets, calendar.zone)
         origin = SqlOrigin(database, settings, reading, calendar, time)
         selects_period = binds_period(settings.query or "")
-    archive = Archive(expand_variables(settings.archive), folder) if settings.archive else None
     return PulledSource(origin, calendar, archive, overwritten=not (time or selects_period))
 
 

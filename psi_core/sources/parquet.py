@@ -1,6 +1,7 @@
 """Parquet files: a part per row group, decoded only when it is counted."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,12 +12,14 @@ import pyarrow.parquet as pq
 
 from psi_core.engine.buffers import from_numpy
 from psi_core.errors import InputError
-from psi_core.sources.base import BATCH_ROWS, Part, match_columns
+from psi_core.sources.base import BATCH_ROWS, Part, match_columns, memory_part
 from psi_core.sources.listing import File
 from psi_core.sources.reading import Reading
 from psi_core.sources.spans import Extent
 from psi_core.sources.times import DayReader
 
+_SMALL_ROWS = 20_000
+_SMALL_CELLS = 500_000
 _TEXT = (pa.string(), pa.large_string(), pa.binary())
 
 
@@ -35,8 +38,26 @@ class ParquetReader:
         return [name for name in schema.names if not name.startswith("__index_level_")]
 
     def parts(self, columns: Sequence[str], chunks: Sequence[int] | None = None) -> Iterator[Part]:
-        schema, metadata = self._footer()
-        actual = match_columns(schema.names, columns)
+        with self._reader() as reader:
+            schema, metadata = reader.schema_arrow, reader.metadata
+            actual = match_columns(schema.names, columns)
+            groups: Sequence[int] = self._groups(metadata)
+            groups = groups if chunks is None else [groups[number] for number in chunks]
+            # Opening a small file again for each few columns would cost more than decoding it.
+            small = metadata.num_rows <= _SMALL_ROWS and 0 < len(actual) * metadata.num_rows <= _SMALL_CELLS
+            whole = [self._decoded(reader, group, actual) for group in groups] if small else []
+        yield from whole if small else self._lazy_parts(schema, metadata, actual, groups)
+
+    def _decoded(self, reader: pq.ParquetFile, group: int, actual: dict[str, str]) -> Part:
+        spellings = list(actual.values())
+        table = reader.read_row_group(group, list(dict.fromkeys(spellings)), use_threads=False)
+        if table.column_names != list(actual):
+            table = table.select(spellings).rename_columns(list(actual))
+        return memory_part(self.reading.typed_table(table))
+
+    def _lazy_parts(
+        self, schema: pa.Schema, metadata: pq.FileMetaData, actual: dict[str, str], groups: Sequence[int]
+    ) -> Iterator[Part]:
         fields = {name: self.reading.typed(schema.field(spelling).with_name(name)) for name, spelling in actual.items()}
         held = pa.schema(fields.values())
 
@@ -50,8 +71,7 @@ class ParquetReader:
                     found = [fields[name].with_type(array.type) for name, array in zip(names, arrays, strict=True)]
                     yield pa.RecordBatch.from_arrays(arrays, schema=pa.schema(found))
 
-        groups = self._groups(metadata)
-        for group in groups if chunks is None else [groups[number] for number in chunks]:
+        for group in groups:
             yield Part(held, metadata.row_group(group).num_rows, partial(read, group))
 
     def extents(self, column: str, times: DayReader) -> list[Extent | None]:
@@ -67,12 +87,17 @@ class ParquetReader:
         return range(self.share[0], metadata.num_row_groups, self.share[1])
 
     def _footer(self) -> tuple[pa.Schema, pq.FileMetaData]:
+        with self._reader() as reader:
+            return reader.schema_arrow, reader.metadata
+
+    @contextmanager
+    def _reader(self) -> Iterator[pq.ParquetFile]:
         with self.file.opened() as stream:
             try:
                 reader = self._open(stream)
             except pa.ArrowInvalid:
                 raise InputError(f"{self.file.label} is cut short or is not a Parquet file.") from None
-            return reader.schema_arrow, reader.metadata
+            yield reader
 
     def _open(self, stream: pa.NativeFile, **options: Any) -> pq.ParquetFile:
         remote = bool(self.file.store.scheme)

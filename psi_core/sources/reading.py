@@ -23,6 +23,9 @@ class Reading:
         """A field of a format with types, whose text may still be numbers."""
         return field.with_metadata({**(field.metadata or {}), DECIMAL: self.decimal}) if self.decimal else field
 
+    def typed_table(self, table: pa.Table) -> pa.Table:
+        return table.cast(pa.schema(map(self.typed, table.schema))) if self.decimal else table
+
     def untyped(self, name: str, seen_decimal: str | None = None) -> pa.Field:
         return self.typed(pa.field(name, pa.string(), metadata={UNTYPED: "", SEEN_DECIMAL: seen_decimal or ""}))
 

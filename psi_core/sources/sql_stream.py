@@ -32,9 +32,9 @@ def tables(
 ) -> Iterator[pa.Table]:
     size = max(_PART_CELLS // len(kinds), 100)
     if connection.dialect.driver == "psycopg" and Holds.OTHER not in kinds:
-        yield from (_typed(table, reading) for table in _copied(connection, query, kinds))
+        yield from map(reading.typed_table, _copied(connection, query, kinds))
     elif connection.dialect.name == "duckdb":
-        yield from (_typed(pa.table(batch), reading) for batch in _duckdb_batches(connection, query, size))
+        yield from (reading.typed_table(pa.table(batch)) for batch in _duckdb_batches(connection, query, size))
     else:
         with connection.execute(query.execution_options(yield_per=size)) as result:
             for rows in result.partitions(size):
@@ -49,10 +49,6 @@ def fetched_column(values: Sequence[Any], kind: Holds, reading: Reading) -> tupl
     if kind is Holds.FLOAT32 or (kind is Holds.INSTANT and array.null_count < len(array)):
         array = array.cast(pa.float32() if kind is Holds.FLOAT32 else pa.timestamp("us", "UTC"))
     return field.with_type(array.type), array
-
-
-def _typed(table: pa.Table, reading: Reading) -> pa.Table:
-    return pa.Table.from_arrays(table.columns, schema=pa.schema(map(reading.typed, table.schema)))
 
 
 def _duckdb_batches(connection: sa.Connection, query: sa.Select[Any], size: int) -> Iterator[pa.RecordBatch]:

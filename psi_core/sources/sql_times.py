@@ -67,7 +67,9 @@ class SqlTimes:
         if kind in TIMES:
             return _ranges(connection, column, spans, self._bound(connection, kind), reader.days)
         sample = list(connection.scalars(sa.select(column).where(column.is_not(None)).limit(100)))
-        example = sample[0] if sample else ""
+        if not sample:
+            return TimeFilter(column.is_not(None), True, _count(connection, column.is_(None)), reader.days)
+        example = sample[0]
         if isinstance(example, date):
             zoned = Holds.INSTANT if getattr(example, "tzinfo", None) else Holds.LOCAL_TIME
             bound = self._bound(connection, zoned if isinstance(example, datetime) else Holds.DATE)

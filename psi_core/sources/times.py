@@ -159,11 +159,11 @@ class DayReader:
     def proven_order(self) -> str | None:
         arrays = (array.cast(pa.string()) for array in self.evidence())
         dates = (_without_clock(pc.utf8_trim_whitespace(array)).unique().drop_null().to_pylist() for array in arrays)
-        return prove_order(dates) or (self.wider.proven_order if self.wider else None)
+        return prove_order(dates)
 
     def _order(self, example: str) -> str:
-        if self.proven_order:
-            return self.proven_order
+        if order := self.proven_order or (self.wider.proven_order if self.wider else None):
+            return order
         first, _, year = re.split(mark := "[-/.]", example)
         gap = re.findall(mark, example)[0]
         day_first, month_first = (

@@ -23,6 +23,7 @@ _CALENDAR = {"year", "quarter", "month", "week", "day"}
 _UNKNOWN = {"unknown", "unanswered", "not available", "not provided", "missing", "?", "-"}
 _SENTINEL = re.compile(r"-[1-9]|-?9+[5-9]|-?9{2,}0")
 _FEW_CODES = 100
+_MOST_SPECIAL = 5
 
 
 @dataclass
@@ -86,8 +87,10 @@ def _special_values(distinct: NDArray[np.float64], rows: NDArray[np.intp]) -> li
     """Frequent values such as -1 or 999 that the others come nowhere near."""
     frequent = np.flatnonzero(rows >= max(5, 0.002 * rows.sum()))
     likely = [at for at in frequent if _SENTINEL.fullmatch(f"{distinct[at]:.15g}")]
+    # In a column of scores, 95 to 99 are ordinary values.
+    likely = [at for at in likely if not 0 < distinct[at] < np.delete(distinct, likely).max(initial=0)]
     rest = np.delete(distinct, likely)
-    if len(rest) < 3:
+    if len(rest) < 3 or len(likely) > _MOST_SPECIAL:
         return []
     low, high = rest[0], rest[-1]
     return [
