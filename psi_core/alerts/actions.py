@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from psi_core.alerts.history import History, alert_holding, read_history, restate
-from psi_core.alerts.life import Alert, covers
+from psi_core.alerts.life import Alert, Key, covers
 from psi_core.errors import InputError
 from psi_core.stats.results import AlertKind
 from psi_core.store.database import Store
@@ -39,6 +39,11 @@ class Scope:
     kind: AlertKind | None = None
     column: str | None = None
     segment: str | None = None
+
+    def holds(self, key: Key) -> bool:
+        return (
+            self.kind in (None, key.kind) and self.column in (None, key.column) and self.segment in (None, key.segment)
+        )
 
 
 def acknowledge(store: Store, monitor: str, alert_ids: Sequence[int], note: Note) -> list[Alert]:
@@ -75,7 +80,7 @@ def _act(store: Store, monitor: str, action: Action, which: Sequence[int] | Scop
         add_entries(connection, entries)
         alerts = restate(connection, monitor, note.now).alerts
     if isinstance(which, Scope):
-        return [one for one in alerts if one.is_live and not one.latest.echo and entries[0].matches(*one.key[:3])]
+        return [one for one in alerts if one.is_live and not one.latest.echo and which.holds(one.key)]
     return [one for one in alerts if one.id in chosen]
 
 

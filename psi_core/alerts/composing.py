@@ -59,10 +59,9 @@ def fill_outbox(
         earlier = [(at, codec.load(Told, told)) for at, told in what_was_told(connection, monitor.name, channel.name)]
         if update := update_for(channel, history, earlier, just_run):
             section = _with_charts(connection, history, section_of(connection, monitor, history, update.items, links))
-            failed = [one.since for one in section.items if one.news is News.NEW and one.finding.kind == "pipeline"]
-            if just_run in failed and just_run != section.period_start:
-                section = replace(section, period_start=just_run, outcome=None, rows=0, columns=0, inconclusive=())
-                section = replace(section, link=links.monitor(monitor.name, None))
+            is_failure = any(alert.key.run == just_run and alert.is_live for alert, _ in update.items)
+            if just_run and is_failure and just_run != section.period_start:
+                section = section.without_result(just_run, links.monitor(monitor.name, None))
             language, link = monitor.settings.language_of(channel), links.page("alerts", monitor=monitor.name)
             message = Message(new_id(), update.why, language, history.now, (section,), link)
             revision_id = history.periods[-1].revision_id if section.outcome else None

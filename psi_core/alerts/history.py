@@ -94,7 +94,7 @@ def read_history(
     connection: sa.Connection, monitor: str, now: datetime, *, as_of: datetime | None = None, live_only: bool = False
 ) -> History:
     """`live_only` saves reading the rows of resolved alerts. Only the live ones are then right."""
-    periods, trail = _periods(connection, monitor, as_of), read_trail(connection, monitor, as_of)
+    periods, trail = read_periods(connection, monitor, as_of), read_trail(connection, monitor, as_of)
     query = _FACTS.filter_by(monitor=monitor).where(alerts.c.created_at <= as_of if as_of else sa.true())
     if live_only:
         query = query.where(sa.or_(alerts.c.state != State.RESOLVED, alerts.c.revision_id.is_(None)))
@@ -136,7 +136,7 @@ def _fact(id_: int, revision_id: int | None, period_start: date, *fields: Any) -
     return Fact(id_, revision_id, period_start, key, Severity(severity), role and Role(role), *rest)
 
 
-def _periods(connection: sa.Connection, monitor: str, as_of: datetime | None) -> list[Judged]:
+def read_periods(connection: sa.Connection, monitor: str, as_of: datetime | None = None) -> list[Judged]:
     same = sa.and_(baselines.c.monitor == monitor, baselines.c.version == revisions.c.development_version)
     alert_on = sa.case(
         (revisions.c.rolling_version.is_(None), AlertOn.DEVELOPMENT.value),

@@ -1,7 +1,4 @@
-"""What the pipeline, the `psi` command and the DAG tasks ask of alerting.
-
-Apprise, and all else that sending needs, is imported only when there is something to send.
-"""
+"""What the pipeline, the `psi` command and the DAG tasks ask of alerting."""
 
 import logging
 from collections.abc import Sequence
@@ -10,15 +7,14 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from psi_core.alerts import failures
+from psi_core.alerts.addressing import addressed, send_waiting
 from psi_core.alerts.composing import fill_outbox
 from psi_core.alerts.history import restate
 from psi_core.config.monitor import Monitor
-from psi_core.config.notify import Channel
 from psi_core.errors import PsiError
 from psi_core.periods import Period
 from psi_core.pipeline.runtime import Runtime
 from psi_core.stats.wording import Reason, reason
-from psi_core.store.outbox import Delivery, Envelope, update_message, waiting_messages, what_was_told
 from psi_core.store.revisions import Revision
 
 log = logging.getLogger(__name__)
@@ -37,11 +33,7 @@ def after_evaluation(
 
 def deliver(runtime: Runtime, monitors: Sequence[Monitor]) -> int:
     """Sends what waits in these monitors' outbox and says how many. Raises PsiError if a message is undelivered."""
-    if not (waiting := [pair for monitor in monitors for pair in addressed(runtime, monitor)]):
-        return 0
-    from psi_core.alerts.delivery import deliver_messages
-
-    return deliver_messages(runtime, waiting)
+    return send_waiting(runtime, [pair for monitor in monitors for pair in addressed(runtime, monitor)])
 
 
 def after_good_run(runtime: Runtime, monitor: Monitor) -> None:
@@ -74,27 +66,3 @@ def raise_alarm(runtime: Runtime, monitor: Monitor, period: Period, why: Reason,
         return
     if notify:
         deliver(runtime, [monitor])
-
-
-def addressed(runtime: Runtime, monitor: Monitor) -> list[tuple[Envelope, Channel]]:
-    """The monitor's waiting messages, each with its channel."""
-    channels = {one.name: one for one in monitor.settings.notify}
-    with runtime.store.reading() as connection:
-        waiting = waiting_messages(connection, monitor.name)
-    if any(one.channel not in channels for one in waiting):
-        with runtime.store.writing(monitor.name) as connection:
-            _readdress(connection, monitor, runtime.clock())
-            waiting = waiting_messages(connection, monitor.name)
-    return [(one, channels[one.channel]) for one in waiting]
-
-
-def _readdress(connection: sa.Connection, monitor: Monitor, now: datetime) -> None:
-    """A channel whose URL was mended has a new name. Its old messages are dropped, and it is told afresh."""
-    names = {one.name for one in monitor.settings.notify}
-    stranded = [one for one in waiting_messages(connection, monitor.name) if one.channel not in names]
-    for one in stranded:
-        update_message(connection, one.message_id, state=Delivery.DROPPED, error="its channel was removed")
-        log.warning('Dropped "%s": %s no longer has the channel "%s".', one.title, monitor.name, one.channel)
-    added = [one for one in monitor.settings.notify if not what_was_told(connection, monitor.name, one.name)]
-    if stranded:
-        fill_outbox(connection, monitor, restate(connection, monitor.name, now), added, stranded[-1].period_start)

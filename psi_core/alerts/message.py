@@ -1,6 +1,6 @@
 """A message as data. The outbox keeps it in this form, and each kind of channel words it in its own way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from psi_core.alerts.news import News, Why
@@ -61,6 +61,10 @@ class Section:
     def severity(self) -> Severity | None:
         found = [one.finding.severity for one in self.items if one.news in UNHANDLED]
         return max(found, key=lambda one: one.rank, default=None)
+
+    def without_result(self, period_start: date, link: str) -> "Section":
+        """The same alerts, under a period that failed or is overdue."""
+        return replace(self, period_start=period_start, outcome=None, rows=0, columns=0, inconclusive=(), link=link)
 
 
 @dataclass(frozen=True)

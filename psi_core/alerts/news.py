@@ -89,6 +89,10 @@ def update_for(
     return Update(why, items, Told(through, tuple(sorted(changed, key=lambda pair: pair[1] not in OVER))))
 
 
+def ending(alert: Alert) -> News:
+    return News.ENDED if alert.by_new_baseline else News(alert.state)
+
+
 def _memory(history: History, messages: Sequence[Told]) -> _Memory:
     memory = _Memory(defaultdict(list), {})
     for alert_id, news in (pair for told in messages for pair in told.alerts):
@@ -114,7 +118,7 @@ def _items(channel: Channel, history: History, memory: _Memory, just_run: date |
         over = next((one for one in resolved if known and one.holds(known[-1])), None)
         if known and not live:
             over = over or max(alerts, key=lambda one: (one.latest.period_start >= known[-1].period_start, one.id))
-            yield over, News.ENDED if over.by_new_baseline else News(over.state)
+            yield over, ending(over)
         if live and (news := _news_of_live(channel, live, [] if over else known)):
             yield live, news
         for alert in resolved:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from psi_core.alerts.message import Item, Message, Section
+from psi_core.stats.results import Finding
 from psi_core.store import codec
 
 
@@ -33,7 +34,6 @@ def _monitor(section: Section) -> dict[str, Any]:
 
 
 def _alert(section: Section, item: Item) -> dict[str, Any]:
-    finding = item.finding
     return {
         "id": item.alert_id,
         "news": item.news,
@@ -41,6 +41,13 @@ def _alert(section: Section, item: Item) -> dict[str, Any]:
         "period_start": item.period_start,
         "since": item.since,
         "periods_in_a_row": item.periods,
+        **finding_fields(item.finding),
+        "link": item.link or None,
+    }
+
+
+def finding_fields(finding: Finding) -> dict[str, Any]:
+    return {
         "kind": finding.kind,
         "severity": finding.severity,
         "column": finding.column,
@@ -50,5 +57,4 @@ def _alert(section: Section, item: Item) -> dict[str, Any]:
         "threshold": finding.threshold,
         "message": finding.message,
         "reasons": [{"code": one.code, **one.figures} for one in finding.reasons],
-        "link": item.link or None,
     }

@@ -46,7 +46,10 @@ _PHRASES = {
     "all_clear": ("all clear", "一切正常"),
     "nothing_here": ("no alerts for this channel", "本渠道没有告警"),
     "no_alerts": ("no alerts, {0} inconclusive", "没有告警，{0} 列无法判定"),
-    "digest": ("PSI digest, {0}: {1} of {2} monitors need attention", "PSI 汇总（{0}）：{2} 个监控中有 {1} 个需要关注"),
+    "digest": (
+        "PSI digest, {0}: attention needed on {1} of {2} monitors",
+        "PSI 汇总（{0}）：{2} 个监控中有 {1} 个需要关注",
+    ),
     "quiet_digest": ("PSI digest, {0}: nothing needs attention", "PSI 汇总（{0}）：没有需要关注的监控"),
     "test": ("Test message from {0}", "来自 {0} 的测试消息"),
     "test_body": ("This channel works. There is nothing to do.", "该通知渠道工作正常，无需处理。"),
@@ -65,7 +68,8 @@ _PHRASES = {
     "more": ("{0} more", "另有 {0} 项"),
     "more_alerts": ("And {0} more, {1} of them critical.", "另有 {0} 项，其中严重 {1} 项。"),
     "alerts_in_all": ("Alerts: {0}, {1} of them critical.", "共 {0} 项告警，其中严重 {1} 项。"),
-    "more_monitors": ("Other monitors that need attention: {0}.", "另有 {0} 个监控需要关注。"),
+    "more_monitors": ("Other monitors with news: {0}.", "另有 {0} 个监控有情况。"),
+    "no_monitors": ("There are no monitors.", "没有监控。"),
     # A period
     "inconclusive": ("Inconclusive", "无法判定"),
     "within_noise": ("PSI {0:.3f}, within noise", "PSI {0:.3f}，在抽样波动范围内"),
@@ -77,7 +81,7 @@ _PHRASES = {
     # Email
     "baseline": ("Baseline", "基线"),
     "period": ("This period", "本期"),
-    "open_column": ("Open in the dashboard", "在看板中查看"),
+    "open_dashboard": ("Open in the dashboard", "在看板中查看"),
     "acknowledge": ("Acknowledge or silence", "确认或静默"),
     "alert_id": ("alert {0}", "告警 {0}"),
 }

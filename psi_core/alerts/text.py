@@ -138,11 +138,7 @@ def age(words: Words, section: Section, item: Item) -> str:
 
 def notes(words: Words, section: Section, named: int) -> list[str]:
     """All that needs no action: a line for each sort."""
-    lists = {
-        news.value: [_mention(words, section, one) for one in section.items if one.news is news]
-        for news in (*OVER, News.ACKNOWLEDGED)
-    }
-    lists["inconclusive"] = [
+    unsure = [
         inert(column) if psi is None else words("remark", inert(column), words("within_noise", psi))
         for column, psi in section.inconclusive
     ]
@@ -151,8 +147,17 @@ def notes(words: Words, section: Section, named: int) -> list[str]:
         words("silenced", section.silenced) if section.silenced else "",
         words("elsewhere", section.elsewhere) if section.elsewhere else "",
     ]
-    found = [_listing(words, words(sort), names, named) for sort, names in lists.items() if names]
-    return list(filter(None, [*found, words.join("space", figures)]))
+    found = [_listing(words, "inconclusive", unsure, named), words.join("space", figures)]
+    return [*settled(words, section, named), *filter(None, found)]
+
+
+def settled(words: Words, section: Section, named: int) -> list[str]:
+    """The alerts that are over or acknowledged."""
+    found = [
+        _listing(words, news, [_mention(words, section, one) for one in section.items if one.news is news], named)
+        for news in (*OVER, News.ACKNOWLEDGED)
+    ]
+    return list(filter(None, found))
 
 
 def _mention(words: Words, section: Section, item: Item) -> str:
@@ -165,20 +170,25 @@ def _mention(words: Words, section: Section, item: Item) -> str:
 
 def _listing(words: Words, heading: str, names: Sequence[str], named: int) -> str:
     shown = [*names[:named], words("more", len(names) - named) if names[named:] else ""]
-    return words("sentence", words("labelled", heading, words.join("list", shown)))
+    return words("sentence", words("labelled", words(heading), words.join("list", shown))) if names else ""
+
+
+def is_eventful(section: Section) -> bool:
+    """Whether a digest says more of it than its name."""
+    return needs_attention(section) or any(one.news in OVER for one in section.items)
 
 
 def _digest_lines(words: Words, sections: Sequence[Section], detail: Detail) -> list[str]:
-    troubled = [one for one in sections if needs_attention(one)]
+    eventful = sorted(filter(is_eventful, sections), key=lambda one: not needs_attention(one))
     found = []
-    for at, section in enumerate(troubled[: detail.listed]):
+    for at, section in enumerate(eventful[: detail.listed]):
         found.append(headline(words, section))
         if at < detail.explained:
             listed, _, rest = split(section, Detail(listed=min(detail.named, 5)))
             alerts = [*(alert_line(words, section, one, False) for one in listed), remainder(words, rest, True)]
-            found += [f"  {line}" for line in alerts if line]
-    if troubled[detail.listed :]:
-        found.append(words("more_monitors", len(troubled) - detail.listed))
-    if quiet := [words("remark", one.monitor, status(words, one)) for one in sections if not needs_attention(one)]:
-        found.append(_listing(words, words("quiet"), quiet, len(quiet) if detail == FULL else detail.named))
-    return found
+            found += [f"  {line}" for line in (*alerts, *settled(words, section, min(detail.named, 5))) if line]
+    if eventful[detail.listed :]:
+        found.append(words("more_monitors", len(eventful) - detail.listed))
+    quiet = [words("remark", one.monitor, status(words, one)) for one in sections if not is_eventful(one)]
+    found.append(_listing(words, "quiet", quiet, len(quiet) if detail == FULL else detail.named))
+    return list(filter(None, found)) or [words("no_monitors")]

@@ -79,3 +79,8 @@ def what_was_told(connection: sa.Connection, monitor: str, channel: str) -> list
     query = sa.select(outbox.c.created_at, outbox.c.told).filter_by(monitor=monitor, channel=channel)
     rows = connection.execute(query.where(outbox.c.state != Delivery.DROPPED).order_by(outbox.c.id))
     return [(created_at, told) for created_at, told in rows]
+
+
+def told_by_message(connection: sa.Connection, monitor: str) -> list[tuple[Envelope, dict[str, Any]]]:
+    told = connection.scalars(sa.select(outbox.c.told).filter_by(monitor=monitor).order_by(outbox.c.id)).all()
+    return list(zip(find_messages(connection, outbox.c.monitor == monitor), told, strict=True))

@@ -1,0 +1,115 @@
+"""Alerts as a terminal shows them."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from psi_core.alerts.history import History, alert_holding, monitor_of, read_history
+from psi_core.alerts.life import Alert
+from psi_core.alerts.news import Told
+from psi_core.alerts.payload import finding_fields
+from psi_core.cli.terminal import STYLES, print_table, say
+from psi_core.stats.results import AlertKind
+from psi_core.store import codec
+from psi_core.store.outbox import told_by_message
+from psi_core.store.trail import Entry
+
+
+def print_list(alerts: Sequence[Alert], has_run: bool = True) -> None:
+    if not alerts:
+        return say("No alerts." if has_run else "No monitor has run on this store. PSI_DATABASE_URL names another.")
+    headers = [">id", "monitor", "column", "kind", "severity", ">value", "since", ">periods", "state"]
+    rows = [
+        [
+            *(one.id, one.monitor, one.finding.subject, one.key.kind, one.latest.severity),
+            *(_figure(one.key.kind, one.latest.value), one.since, one.periods, _state(one)),
+        ]
+        for one in alerts
+    ]
+    return print_table(headers, rows)
+
+
+def print_done(verb: str, alerts: Sequence[Alert], later: bool = False) -> None:
+    count = f"{len(alerts)} alert{'' if len(alerts) == 1 else 's'}"
+    say(f"{verb} {count}{', and any later ones that match' if later else ''}.")
+    if alerts:
+        print_list(alerts)
+
+
+def print_json(alerts: Sequence[Alert]) -> None:
+    print(json.dumps([codec.plain(_fields(one)) for one in alerts], indent=2))
+
+
+def print_alert(connection: sa.Connection, alert_id: int, now: datetime) -> None:
+    history = read_history(connection, monitor_of(connection, alert_id), now)
+    alert = alert_holding(history, alert_id)
+    say(f"Alert {alert.id} of {alert.monitor}: {_state(alert)}", "bold")
+    say(alert.finding.line, STYLES[alert.latest.severity])
+    kind = alert.key.kind
+    periods = [
+        [one.period_start, one.id, one.severity, _figure(kind, one.value), _figure(kind, one.threshold)]
+        for one in alert.facts
+    ]
+    trail = [
+        [_time(one.created_at), one.action, one.author, _time(one.expires_at), one.reason]
+        for one in history.trail_of(alert)
+    ]
+    for headers, rows in (
+        (["period", ">id", "severity", ">value", ">limit"], periods),
+        (["when (UTC)", "action", "by", "until", "reason"], trail),
+        (["sent (UTC)", "channel", "told as", "message"], _messages(connection, history, alert)),
+    ):
+        if rows:
+            say()
+            print_table(headers, rows)
+
+
+def _messages(connection: sa.Connection, history: History, alert: Alert) -> list[Any]:
+    return [
+        [_time(envelope.sent_at) or envelope.state, envelope.channel, news, envelope.message_id]
+        for envelope, told in told_by_message(connection, alert.monitor)
+        for alert_id, news in codec.load(Told, told).alerts
+        if alert.holds(history.facts[alert_id])
+    ]
+
+
+def _state(alert: Alert) -> str:
+    if alert.resolved_in and not alert.key.run:
+        return f"resolved {'by the new baseline ' if alert.by_new_baseline else ''}in {alert.resolved_in}"
+    entry = alert.acknowledgement or alert.silence
+    until = f" until {entry.expires_at:%Y-%m-%d %H:%M} UTC" if entry and entry.expires_at else ""
+    return f"{alert.label} by {entry.author}{until}" if entry else alert.label
+
+
+def _figure(kind: AlertKind, value: float | None) -> str:
+    if value is None:
+        return ""
+    if kind is AlertKind.DRIFT:
+        return f"{value:.3f}"
+    is_count = kind in (AlertKind.QUALITY, AlertKind.NO_DATA) and value == int(value)
+    return f"{value:,.0f}" if is_count else f"{value:.1%}"
+
+
+def _time(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}" if moment else ""
+
+
+def _fields(alert: Alert) -> dict[str, Any]:
+    def entry(one: Entry | None) -> dict[str, Any] | None:
+        return {key: vars(one)[key] for key in ("author", "reason", "created_at", "expires_at")} if one else None
+
+    return {
+        "id": alert.id,
+        "monitor": alert.monitor,
+        "state": alert.state,
+        "period_start": alert.latest.period_start,
+        "since": alert.since,
+        "periods_in_a_row": alert.periods,
+        "resolved_in": alert.resolved_in,
+        **finding_fields(alert.finding),
+        "acknowledgement": entry(alert.acknowledgement),
+        "silence": entry(alert.silence),
+    }

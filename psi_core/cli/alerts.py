@@ -1,0 +1,238 @@
+"""`psi alerts`"""
+
+import getpass
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from psi_core.cli.arguments import Level, day_option
+from psi_core.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from psi_core.alerts.actions import Note, Scope
+    from psi_core.alerts.life import Alert
+    from psi_core.pipeline.runtime import Runtime
+    from psi_core.store.monitors import KnownMonitor
+
+alerts = typer.Typer(help="List, acknowledge and silence alerts.", no_args_is_help=True)
+
+Ids = Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="From `psi alerts list`.")]
+OfMonitor = Annotated[str | None, typer.Option("--monitor", help="Only this monitor's.")]
+OfKind = Annotated[str | None, typer.Option("--kind", help="Only this kind, such as drift or missing_rate.")]
+OfColumn = Annotated[str | None, typer.Option("--column", help="Only this column's.")]
+OfSegment = Annotated[str | None, typer.Option("--segment", help="Only this segment's, such as channel=app.")]
+OfSeverity = Annotated[Level | None, typer.Option("--severity", help="Only this severity.")]
+Every = Annotated[bool, typer.Option("--all", help="Every alert of every monitor.")]
+Because = Annotated[str, typer.Option("--reason", help="Why, for the trail.")]
+Author = Annotated[str | None, typer.Option("--author", help="Who, for the trail. Default: your login.")]
+For = Annotated[str | None, typer.Option("--for", metavar="DURATION", help="How long it lasts, such as 12h, 7d or 4w.")]
+Until = Annotated[date | None, day_option("--until", help="The day at whose start it ends, in the monitor's zone.")]
+
+
+@alerts.command("list")
+def list_(
+    name: Annotated[str | None, typer.Argument(metavar="[MONITOR]", help="A name or a path. Default: all.")] = None,
+    monitor: Annotated[str | None, typer.Option(hidden=True)] = None,
+    kind: OfKind = None,
+    column: OfColumn = None,
+    segment: OfSegment = None,
+    severity: OfSeverity = None,
+    ended: Annotated[bool, typer.Option("--all", help="Resolved and withdrawn ones too.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the open and acknowledged alerts."""
+    from psi_core.cli import alert_views
+    from psi_core.pipeline.runtime import Runtime
+
+    runtime, choice = Runtime(), _Choice(None, name or monitor, kind, column, segment, severity)
+    monitors = _monitors(runtime, choice.monitor)
+    found = [one for known in monitors for one in _matching(runtime, known, choice, ended)]
+    if as_json:
+        alert_views.print_json(found)
+    else:
+        alert_views.print_list(found, has_run=bool(monitors))
+
+
+@alerts.command()
+def show(alert_id: Annotated[int, typer.Argument(metavar="ID", help="From `psi alerts list`.")]) -> None:
+    """Show an alert period by period, with its trail and the messages about it."""
+    from psi_core.cli.alert_views import print_alert
+    from psi_core.pipeline.runtime import Runtime
+
+    runtime = Runtime()
+    with runtime.store.reading() as connection:
+        print_alert(connection, alert_id, runtime.clock())
+
+
+@alerts.command()
+def ack(
+    ids: Ids = None,
+    monitor: OfMonitor = None,
+    kind: OfKind = None,
+    column: OfColumn = None,
+    segment: OfSegment = None,
+    severity: OfSeverity = None,
+    every: Every = False,
+    reason: Because = "",
+    author: Author = None,
+    duration: For = None,
+    until: Until = None,
+) -> None:
+    """Acknowledge alerts, by id or by filter. Reminders stop until one worsens or resolves."""
+    from psi_core.alerts.actions import acknowledge
+    from psi_core.cli.alert_views import print_done
+    from psi_core.pipeline.runtime import Runtime
+
+    runtime, choice, done = Runtime(), _Choice(ids, monitor, kind, column, segment, severity), []
+    for known, given in _targets(runtime, choice, every):
+        note = _note(runtime, known, author, reason, duration, until)
+        chosen = given or [one.id for one in _matching(runtime, known, choice) if not one.acknowledgement]
+        done += acknowledge(runtime.store, known.name, chosen, note)
+    print_done("Acknowledged", done)
+
+
+@alerts.command()
+def silence(
+    reason: Because,
+    ids: Ids = None,
+    monitor: OfMonitor = None,
+    kind: OfKind = None,
+    column: OfColumn = None,
+    segment: OfSegment = None,
+    every: Every = False,
+    author: Author = None,
+    duration: For = None,
+    until: Until = None,
+) -> None:
+    """Keep alerts out of messages for a time, even if they worsen. A filter covers later alerts too."""
+    from psi_core.alerts import actions
+    from psi_core.cli.alert_views import print_done
+    from psi_core.pipeline.runtime import Runtime
+
+    if not (duration or until):
+        raise InputError("a silence needs an end: give --for or --until.")
+    runtime, choice, done = Runtime(), _Choice(ids, monitor, kind, column, segment), []
+    for known, given in _targets(runtime, choice, every):
+        note = _note(runtime, known, author, reason, duration, until)
+        done += actions.silence(runtime.store, known.name, given or choice.scope, note)
+    print_done("Silenced", done, later=not ids)
+
+
+@alerts.command()
+def reopen(
+    ids: Ids = None,
+    monitor: OfMonitor = None,
+    kind: OfKind = None,
+    column: OfColumn = None,
+    segment: OfSegment = None,
+    every: Every = False,
+    reason: Because = "",
+    author: Author = None,
+) -> None:
+    """Undo acknowledgements and silences."""
+    from psi_core.alerts import actions
+    from psi_core.cli.alert_views import print_done
+    from psi_core.pipeline.runtime import Runtime
+
+    runtime, choice, done = Runtime(), _Choice(ids, monitor, kind, column, segment), []
+    for known, given in _targets(runtime, choice, every):
+        done += actions.reopen(runtime.store, known.name, given or choice.scope, _note(runtime, known, author, reason))
+    print_done("Reopened", done, later=not ids)
+
+
+@dataclass(frozen=True)
+class _Choice:
+    ids: list[int] | None
+    monitor: str | None
+    kind: str | None
+    column: str | None
+    segment: str | None
+    severity: Level | None = None
+
+    @property
+    def has_filter(self) -> bool:
+        return any(one is not None for one in (self.monitor, self.kind, self.column, self.segment, self.severity))
+
+    @property
+    def scope(self) -> "Scope":
+        from psi_core.alerts.actions import Scope
+        from psi_core.stats.results import AlertKind
+
+        if self.kind not in (None, *AlertKind):
+            raise InputError(f'"{self.kind}" is not a kind of alert. The kinds are: {", ".join(AlertKind)}.')
+        return Scope(AlertKind(self.kind) if self.kind else None, self.column, self.segment)
+
+
+def _monitors(runtime: "Runtime", name: str | None) -> "list[KnownMonitor]":
+    """Monitor files are read only for a name that the store does not know."""
+    from psi_core.store.monitors import known_monitors
+
+    with runtime.store.reading() as connection:
+        stored = known_monitors(connection)
+    if name is None or name in stored:
+        return [one for one in stored.values() if name in (None, one.name)]
+    from psi_core.config.loading import find_monitor
+    from psi_core.pipeline.timing import known
+
+    try:
+        return [known(find_monitor(name))]
+    except InputError:
+        if hint := did_you_mean(name, stored):
+            raise InputError(f'the store has no monitor named "{name}".{hint}') from None
+        raise
+
+
+def _matching(runtime: "Runtime", monitor: "KnownMonitor", choice: _Choice, ended: bool = False) -> "list[Alert]":
+    from psi_core.alerts.history import list_alerts
+
+    scope = choice.scope
+    with runtime.store.reading() as connection:
+        found = list_alerts(connection, monitor.name, runtime.clock(), ended=ended, echoes=bool(choice.segment))
+    return [one for one in found if scope.holds(one.key) and choice.severity in (None, one.latest.severity.value)]
+
+
+def _targets(runtime: "Runtime", choice: _Choice, every: bool) -> "list[tuple[KnownMonitor, list[int]]]":
+    """The monitors to act on, each with its ids if ids were given."""
+    from psi_core.alerts.history import monitor_of
+
+    if bool(choice.ids) == (choice.has_filter or every):
+        raise InputError("give either ids, or filters such as --monitor and --column, or --all.")
+    monitors = _monitors(runtime, choice.monitor)
+    if not monitors:
+        raise InputError("no monitor has run on this store. PSI_DATABASE_URL names another.")
+    if not choice.ids:
+        return [(one, []) for one in monitors]
+    with runtime.store.reading() as connection:
+        owners = {alert_id: monitor_of(connection, alert_id) for alert_id in choice.ids}
+    chosen = [(one, [alert_id for alert_id, name in owners.items() if name == one.name]) for one in monitors]
+    return [(one, ids) for one, ids in chosen if ids]
+
+
+def _note(
+    runtime: "Runtime",
+    monitor: "KnownMonitor",
+    author: str | None,
+    reason: str,
+    duration: str | None = None,
+    until: date | None = None,
+) -> "Note":
+    from psi_core.alerts.actions import Note
+    from psi_core.config.running import parse_duration
+
+    if duration and until:
+        raise InputError("give --for or --until, not both.")
+    now = runtime.clock()
+    try:
+        expiry = now + parse_duration(duration) if duration else monitor.calendar.midnight(until) if until else None
+    except (ValueError, OverflowError):
+        raise InputError(f'--for takes a duration such as 12h, 7d or 4w, not "{duration}".') from None
+    return Note(_login() if author is None else author, reason, now, expiry)
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        raise InputError("your login has no name: give --author.") from None
