@@ -7,7 +7,11 @@ from decimal import Decimal
 MISSING_MARKERS = ("NA", "N/A", "#N/A", "n/a", "NULL", "null", "Null", "NaN", "nan", "NAN", "<NA>", r"\N", ".")
 """Words that exports write for a missing value. One that the baseline holds as a category stays a category."""
 
-NOT_CANONICAL = r"^ | $|[\x00-\x1f\x85\p{M}\x{1100}-\x{11ff}\x{2000}-\x{212b}\x{f900}-\x{faff}]|[^\P{Z} ]|^-?\d+\.(\d*0)?$|^(?i:true|false)$"
+NOT_CANONICAL = (
+    r"^ | $|[\x00-\x1f\x85]|[^\P{Z} ]"
+    r"|[\p{M}\x{1100}-\x{11ff}\x{2000}-\x{212b}\x{f900}-\x{faff}]"
+    r"|^-?\d+\.(\d*0)?$|^(?i:true|false)$"
+)
 """In RE2's syntax, the text that `canonical` may change, so that an engine can pass over the rest."""
 
 _SPACE = re.compile("[\u00a0\u2000-\u200a\u202f]")

@@ -1,0 +1,58 @@
+"""The benchmarks' data, made once under .bench/data: `python -m benchmarks.workloads NAME`."""
+
+import sys
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+FIRST_MONDAY = date(2025, 1, 6)
+WEEKS = 64
+"""Twelve of baseline, then a year."""
+
+_CATEGORIES = (3, 5, 8, 12, 20, 30, 50, 100, 200, 500)
+_CHUNK_CELLS = 50 << 20
+
+
+def rows_of(random, rows, columns, shift):
+    """Four in five columns are numeric: continuous, money, counts and scores, some with gaps. The rest are text."""
+    draws = (
+        lambda n: random.normal(100 + shift * (n % 8 == 0), 20, rows),
+        lambda n: random.lognormal(5, 1, rows).round(2),
+        lambda n: random.poisson(3 + n % 40, rows),
+        lambda n: random.beta(2, 5, rows),
+    )
+    table = {}
+    for n in range(columns * 4 // 5):
+        table[f"n{n}"] = pa.array(draws[n % 4](n), mask=random.random(rows) < 0.03 if n % 5 == 0 else None)
+    for n in range(columns // 5):
+        size = _CATEGORIES[n % 10]
+        shares = 1 / np.arange(1, size + 1)
+        names = pa.array([f"value_{code}" for code in range(size)])
+        table[f"t{n}"] = names.take(random.choice(size, rows, p=shares / shares.sum()))
+    return pa.table(table)
+
+
+def write(path):
+    """The name says what to make: base_1000000x50.parquet, now_1000x10.csv or timed_5000000x50.parquet."""
+    role, shape = path.stem.split("_")
+    rows, columns = map(int, shape.split("x"))
+    random, step = np.random.default_rng([len(role), rows, columns]), min(_CHUNK_CELLS // columns, 1 << 20)
+    partial, writer = path.with_suffix(".partial"), None
+    for start in range(0, rows, step):
+        table = rows_of(random, min(step, rows - start), columns, shift=10 * (role == "now"))
+        if role == "timed":
+            seconds = np.arange(start, start + len(table)) * (WEEKS * 7 * 86_400) // rows
+            table = table.append_column("at", pa.array(np.datetime64(FIRST_MONDAY, "s") + seconds))
+        opener = pyarrow.csv.CSVWriter if path.suffix == ".csv" else pq.ParquetWriter
+        writer = writer or opener(partial, table.schema)
+        writer.write_table(table)
+    writer.close()
+    partial.rename(path)
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))
