@@ -14,6 +14,8 @@ PSI = [str(Path(sys.executable).with_name("psi"))]
 
 RIVALS = {"scouter-ml": "0.25.0", "toad": "0.1.7", "feature-engine": "1.9.4", "evidently": "0.7.23", "polars": "2.2.0"}
 
+_UNDECLARED = {"toad": ("joblib", "scikit-learn", "seaborn")}
+
 # Settings that some machines use to hold NumPy to an old processor.
 _ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("OPENBLAS_", "PSI_"))}
 
@@ -60,7 +62,7 @@ def rival_python(package):
     folder, uv = CACHE / "envs" / package, Path(sys.executable).with_name("uv")
     if not (folder / "ready").exists():
         run([uv, "venv", "--allow-existing", "--python", sys.executable, folder])
-        wanted = [f"{package}=={RIVALS[package]}", "pyarrow", "pandas<3"]
+        wanted = [f"{package}=={RIVALS[package]}", "pyarrow", "pandas<3", *_UNDECLARED.get(package, ())]
         run([uv, "pip", "install", "--compile-bytecode", "--python", folder / "bin/python", *wanted])
         (folder / "ready").touch()
     return folder / "bin/python"
