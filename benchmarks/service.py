@@ -86,14 +86,15 @@ def post(connection, route, body):
     return time.perf_counter() - start, answer
 
 
-def batch_calls(ours, plain, body):
+def batch_calls(ours, plain, rows, digits):
+    body = json.dumps(rows).encode()
     with connect(ours) as first, connect(plain) as second:
         answers = [json.loads(post(one, "compare", body)[1])["columns"] for one in (first, second)]
         assert all(math.isclose(a["psi"], b["psi"], abs_tol=1e-9) for a, b in zip(*answers, strict=True))
         # In turns, so that both meet the same load on the machine.
         turns = [[post(one, "compare", body)[0] for one in (first, second)] for _ in range(100)]
     our_time, plain_time = map(median, zip(*turns, strict=True))
-    print(f"1,000-row JSON batch ({len(body) / 1e6:.1f} MB), median of {len(turns)} calls, same PSIs:")
+    print(f"1,000-row JSON batch ({digits}, {len(body) / 1e6:.1f} MB), median of {len(turns)} calls, same PSIs:")
     print(f"  psi serve {our_time * 1e3:.1f} ms, FastAPI and pandas {plain_time * 1e3:.1f} ms")
     print(f"  {plain_time / our_time:.2f} times as fast")
 
@@ -119,7 +120,8 @@ def main():
     parser.add_argument("--postgres", action="store_true", help="a local PostgreSQL, with fsync off, as the store")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    rows = simulate(1000, seed=2).to_dict("records")
+    frame = simulate(1000, seed=2)
+    rows = frame.to_dict("records")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         simulate(100_000, seed=1).to_parquet(folder / "train.parquet")
@@ -130,7 +132,8 @@ def main():
         ours = stack.enter_context(psi_serve(folder, store, options.workers))
         command = ["-m", "uvicorn", "--factory", "benchmarks.service:plain_app", "--no-access-log"]
         with running(command, {"TRAIN": str(folder / "train.parquet")}) as plain:
-            batch_calls(ours, plain, json.dumps(rows).encode())
+            batch_calls(ours, plain, rows, "every digit")
+            batch_calls(ours, plain, frame.round(2).to_dict("records"), "two decimals")
         print(f"Events with idempotency keys, from {SENDERS} senders:")
         for size in 1, 100, 1000:
             events_per_second(ours, rows[:size])

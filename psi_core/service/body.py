@@ -23,14 +23,14 @@ class Body:
 async def receive(request: Request) -> bytes:
     """Stops at the limit, and reads nothing of a body that says it is larger."""
     check_bytes(int(request.headers.get("content-length", 0)))
-    chunks, size = [], 0
+    body = BytesIO()
     try:
         async for chunk in request.stream():
-            check_bytes(size := size + len(chunk))
-            chunks.append(chunk)
+            check_bytes(body.tell() + len(chunk))
+            body.write(chunk)
     except ClientDisconnect:
         raise HTTPException(400, "the connection closed before the body ended.") from None
-    return b"".join(chunks)
+    return body.getvalue()
 
 
 def unpack(request: Request, sent: bytes) -> Body:

@@ -25,7 +25,7 @@ def json_part(data: bytes, binning: Binning, decimal: str) -> Part:
     names = tuple(needed_columns([binning]))
     rows, columns = _complete_rows(data, names) or _any_rows(data, names)
     arrays = {
-        name: _numbers(values, decimal) if isinstance(binning.columns.get(name), NumericBins) else to_array(values)
+        name: _numbers(values, decimal) if isinstance(binning.columns.get(name), NumericBins) else _categories(values)
         for name, values in columns.items()
     }
     if not arrays:
@@ -42,7 +42,10 @@ def _complete_rows(data: bytes, names: tuple[str, ...]) -> tuple[int, _Columns] 
         return None
     rows = found if isinstance(found, list) else [found]
     check_rows(len(rows))
-    return len(rows), dict(zip(names, zip(*map(msgspec.structs.astuple, rows), strict=True), strict=False))
+    values: list[Any] = []
+    for row in rows:
+        values += msgspec.structs.astuple(row)
+    return len(rows), {name: values[place :: len(names)] for place, name in enumerate(names)}
 
 
 @lru_cache
@@ -88,6 +91,12 @@ def _values(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> list[Any]:
         number = next(number for number, value in enumerate(values, 1) if isinstance(value, list | dict))
         raise InputError(f'row {number}: "{first}" holds a list or an object, where a single value is expected.')
     return values
+
+
+def _categories(values: Sequence[Any]) -> pa.Array:
+    with suppress(pa.ArrowException):
+        return pa.array(values, pa.string())
+    return to_array(values)
 
 
 def _numbers(values: Sequence[Any], decimal: str) -> pa.Array:

@@ -1,7 +1,9 @@
 """A body's rows, whatever their format, counted on a baseline's bins."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from threading import Lock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -28,9 +30,14 @@ MEDIA_TYPES = JSON, CSV, PARQUET, ARROW, ARROW_FILE
 _LABEL = "the body"
 _UNNAMED_BINARY = "application/octet-stream", "application/x-parquet"
 
+_SMALL_BYTES = 2 << 20
+_one_at_a_time = Lock()
+"""A small body takes hundreds of tiny Arrow calls. Threads would hand over the GIL at each, which costs more."""
+
 
 def count_body(body: Body, binning: Binning, decimal: str | None) -> Profile:
-    return count_parts(_within_limit(_parts(body, binning, decimal)), [binning])[0]
+    with _one_at_a_time if len(body.data) < _SMALL_BYTES else nullcontext():
+        return count_parts(_within_limit(_parts(body, binning, decimal)), [binning])[0]
 
 
 def require_a_column(profile: Profile, binning: Binning) -> None:
