@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from psi_core.engine.local import needed_columns
 from psi_core.errors import InputError
-from psi_core.service.limits import check_rows
+from psi_core.service.limits import check_objects, check_rows
 from psi_core.sources.base import DECIMAL, Part, match_columns, memory_part
 from psi_core.sources.python_values import to_array
 from psi_core.stats.bins import Binning, NumericBins
@@ -69,6 +69,7 @@ def _any_rows(data: bytes, names: Sequence[str]) -> tuple[int, _Columns]:
 
 
 def _objects(data: bytes) -> list[dict[str, Any]]:
+    check_objects(data)
     try:
         # Python's own json module writes NaN for a missing number.
         found = from_json(data, allow_inf_nan=True, cache_strings="keys")

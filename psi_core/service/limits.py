@@ -20,5 +20,11 @@ def check_rows(rows: int, values: int = 0) -> None:
         raise _too_large(f"{MAX_VALUES:,} values")
 
 
+def check_objects(json: bytes) -> None:
+    """Before parsing, since ten million empty objects fit in a body and would take a gigabyte."""
+    if len(json) > 2 * MAX_ROWS and json.count(b"{") + json.count(b"[") > MAX_ROWS + 1:
+        raise _too_large(f"{MAX_ROWS:,} rows, nested objects and lists")
+
+
 def _too_large(limit: str) -> HTTPException:
     return HTTPException(413, f"the body is over the limit of {limit}. Send fewer rows, or send them as events.")

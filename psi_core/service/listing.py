@@ -51,6 +51,8 @@ class AlertFilters(Filters):
     kind: AlertKind | None = None
     severity: Severity | None = None
     state: State | None = None
+    echo: bool | None = None
+    """With false, leaves out a segment's alerts that only repeat one about all rows."""
 
 
 @router.get("/monitors")

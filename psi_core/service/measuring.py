@@ -17,13 +17,16 @@ from psi_core.service.catalog import InForce
 from psi_core.service.live import add_events, profile_since
 from psi_core.service.parameters import Name, Options, catalog_of
 from psi_core.stats.baseline import BaselineKind
-from psi_core.stats.profile import Profile
+from psi_core.stats.profile import ALL_ROWS, Profile
 from psi_core.store.live import MAX_WINDOW, window_start
 
 router = APIRouter(prefix="/v1/monitors/{name}", responses=problems(404))
 
 _ROW = {"type": "object", "additionalProperties": {"type": ["number", "string", "boolean", "null"]}}
-_SCHEMAS = {rows.JSON: {"anyOf": [{"type": "array", "items": _ROW}, _ROW]}, rows.CSV: {"type": "string"}}
+_SCHEMAS = {
+    rows.JSON: {"anyOf": [{"type": "array", "items": _ROW}, _ROW]},
+    rows.CSV: {"type": "string", "minLength": 1},
+}
 _CONTENT = {kind: {"schema": _SCHEMAS.get(kind, {"type": "string", "format": "binary"})} for kind in rows.MEDIA_TYPES}
 _TAKES_ROWS: dict[str, Any] = {
     "openapi_extra": {"requestBody": {"required": True, "content": _CONTENT}},
@@ -54,7 +57,8 @@ async def compare(name: Name, options: Annotated[CompareOptions, Query()], reque
     def answer(sent: bytes) -> Response:
         current = catalog_of(request).in_force(name, options.baseline)
         profile = _count(unpack(request, sent), current)
-        rows.require_a_column(profile, current.stored.baseline.binning)
+        if profile.total_rows:
+            rows.require_a_column([*profile.counts[ALL_ROWS], *profile.unusable], current.stored.baseline.binning)
         return _verdict(current, profile)
 
     return await run_in_threadpool(answer, await receive(request))
@@ -75,11 +79,7 @@ async def events(
     def answer(sent: bytes) -> Receipt:
         catalog = catalog_of(request)
         current, body = catalog.in_force(name), unpack(request, sent)
-        profile = _count(body, current)
-        # A JSON row may leave out its missing values, even all of them. A table with no known column is a mistake.
-        if body.media_type != rows.JSON:
-            rows.require_a_column(profile, current.stored.baseline.binning)
-        return add_events(catalog.runtime, current.stored, profile, key, body.data)
+        return add_events(catalog.runtime, current.stored, _count(body, current), key, body.data)
 
     return await run_in_threadpool(answer, await receive(request))
 

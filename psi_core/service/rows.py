@@ -15,7 +15,7 @@ from psi_core.service.arrow_rows import arrow_table
 from psi_core.service.body import Body
 from psi_core.service.json_rows import json_part
 from psi_core.service.limits import check_bytes, check_rows
-from psi_core.sources.base import Part
+from psi_core.sources.base import Part, Snapshot, match_columns
 from psi_core.sources.opening import open_bytes
 from psi_core.sources.reading import Reading, chosen_part
 from psi_core.stats.bins import Binning
@@ -40,28 +40,35 @@ def count_body(body: Body, binning: Binning, decimal: str | None) -> Profile:
         return count_parts(_within_limit(_parts(body, binning, decimal)), [binning])[0]
 
 
-def require_a_column(profile: Profile, binning: Binning) -> None:
-    if profile.total_rows and not (profile.unusable or any(map(profile.column, binning.columns))):
-        names = ", ".join(list(binning.columns)[:5])
-        raise InputError(f"the body has none of the monitor's columns, such as {names}.")
+def require_a_column(names: Sequence[str], binning: Binning) -> None:
+    if not match_columns(names, binning.columns):
+        raise InputError(f"the body has none of the monitor's columns, such as {', '.join(list(binning.columns)[:5])}.")
 
 
 def _parts(body: Body, binning: Binning, decimal: str | None) -> Iterable[Part]:
+    """A JSON row may leave out its missing values, even all of them. A table with no known column is a mistake."""
     columns, reading, kind = needed_columns([binning]), Reading(decimal=decimal), body.media_type
     if kind in _UNNAMED_BINARY:
         kind = PARQUET if body.data.startswith(b"PAR1") else ARROW
     if kind == JSON:
         return [json_part(body.data, binning, decimal or ".")]
-    if kind == CSV:
-        return open_bytes(_in_utf8(body), "csv", _LABEL, vars(reading)).parts(columns)
-    if kind == PARQUET:
-        _check_parquet_size(body.data)
-        return map(_validated, open_bytes(body.data, "parquet", _LABEL, vars(reading)).parts(columns))
     if kind in (ARROW, ARROW_FILE):
         table = arrow_table(body.data)
+        require_a_column(table.column_names, binning)
         schema = pa.schema(map(reading.typed, table.schema))
         return [chosen_part(pa.Table.from_arrays(table.columns, schema=schema), columns)]
-    raise HTTPException(415, f"Content-Type must be one of {', '.join(MEDIA_TYPES)}, not {kind}.")
+    snapshot = _open(body, kind, reading)
+    require_a_column(snapshot.columns(), binning)
+    return map(_validated, snapshot.parts(columns)) if kind == PARQUET else snapshot.parts(columns)
+
+
+def _open(body: Body, kind: str, reading: Reading) -> Snapshot:
+    if kind == CSV:
+        return open_bytes(_in_utf8(body), "csv", _LABEL, vars(reading))
+    if kind != PARQUET:
+        raise HTTPException(415, f"Content-Type must be one of {', '.join(MEDIA_TYPES)}, not {kind}.")
+    _check_parquet_size(body.data)
+    return open_bytes(body.data, "parquet", _LABEL, vars(reading))
 
 
 def _within_limit(parts: Iterable[Part]) -> Iterator[Part]:

@@ -104,6 +104,7 @@ def test_a_new_category_shows_one_event_at_a_time_and_leaves_no_name(bench, clie
         ({"json": [ROW | {"region": str(number)} for number in range(60)]}, "more than 50 values"),
         ({"json": [ROW, ROW | {"income": [1]}]}, 'row 2: "income" holds a list'),
         ({"json": {"rows": [ROW]}}, "must not be wrapped"),
+        ({"json": [ROW], "headers": {"Content-Type": CSV}}, "none of the monitor's columns"),
         ({"content": "a,b\n1,2\n", "headers": {"Content-Type": CSV}}, "none of the monitor's columns"),
         (
             {

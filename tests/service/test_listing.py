@@ -59,5 +59,6 @@ def test_results_and_alerts_are_those_of_current_revisions(each_store):
     alerts = every_item(client, f"{LOANS}/alerts")
     assert [(one["id"],) for one in alerts] == bench.query("SELECT id FROM psi_alerts ORDER BY id")
     assert alerts == every_item(client, "/v1/alerts", state="open", kind="drift")
+    assert every_item(client, "/v1/alerts", echo=False) == alerts[:1] != alerts
     assert (alerts[0]["column_name"], alerts[0]["period_start"]) == ("score", str(week(5).start))
     assert every_item(client, "/v1/monitors/other/alerts") == every_item(client, "/v1/monitors/other/results") == []
