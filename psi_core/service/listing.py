@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from psi_core.alerts.life import State
 from psi_core.config.monitor import Monitor
@@ -22,6 +22,7 @@ from psi_core.stats.results import AlertKind, Severity, Status
 router = APIRouter(prefix="/v1", responses=answers.problems(404))
 
 Row = TypeVar("Row", bound=Answer)
+_Day = Annotated[date, BeforeValidator(date.fromisoformat)]  # Pydantic would take a number for a Unix time.
 _Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]  # PostgreSQL refuses NUL.
 
 
@@ -33,9 +34,9 @@ class Paging(Options):
 class Filters(Paging):
     """Any other field must equal the view's column of its name."""
 
-    since: date | None = None
+    since: _Day | None = None
     """Only periods that start on or after this day."""
-    until: date | None = None
+    until: _Day | None = None
     """Only periods that start on or before this day."""
     column_name: _Text | None = None
     segment: _Text | None = None
