@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8080
 BIN := .venv/bin
 
-.PHONY: setup test test-production env lint demo airflow bench pins
+.PHONY: setup test test-production test-install env lint demo airflow bench faults schema pins
 
 setup: .venv/.installed
 
@@ -11,6 +11,7 @@ setup: .venv/.installed
 	$(BIN)/python -m pip install --quiet --constraint requirements/dev.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements/dev.txt
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	$(BIN)/python -m compileall -q psi_core plugins
 	touch $@
 
 demo: setup
@@ -26,6 +27,9 @@ test: setup
 test-production: setup
 	$(BIN)/pytest -q -m production tests/test_compose.py
 
+test-install: setup
+	$(BIN)/pytest -q -m install tests/test_install.py
+
 env:
 	$(PYTHON) scripts/write_env.py
 
@@ -34,6 +38,20 @@ lint: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# It takes about 20 minutes, and 25 GB under .bench for data and for the other tools.
+bench: setup
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.postgres
+	$(BIN)/python -m benchmarks.pages
+	$(BIN)/python -m benchmarks.service
+	$(BIN)/python -m benchmarks.false_alarms
+
+faults: setup
+	$(BIN)/python -m benchmarks.faults
+
+schema: setup
+	$(BIN)/python -m psi_core.config.schema > config/monitor.schema.json
 
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 

@@ -94,7 +94,8 @@ services:
       - >-
         airflow db migrate &&
         airflow users create --username admin --password "$$ADMIN_PASSWORD" --role Admin
-        --firstname Admin --lastname Account --email admin@example.com
+        --firstname Admin --lastname Account --email admin@example.com &&
+        airflow roles add-perms Viewer User --action can_read --resource Plugins
     depends_on:
       airflow-db: {condition: service_healthy}
 

@@ -23,7 +23,9 @@ def toad(baseline, current, numeric, text):
     from toad.metrics import PSI
     from toad.transform import Combiner
 
-    combiner = Combiner().fit(baseline[numeric], pd.Series(0, baseline.index), method="quantile", n_bins=10, empty_separate=True)
+    combiner = Combiner().fit(
+        baseline[numeric], pd.Series(0, baseline.index), method="quantile", n_bins=10, empty_separate=True
+    )
     return PSI(combiner.transform(current), combiner.transform(baseline)).to_dict()
 
 

@@ -8,13 +8,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from airflow.sdk import DAG, BaseOperator, Context, CronDataIntervalTimetable, Param, get_parsing_context
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk import (
+    DAG,
+    BaseOperator,
+    Context,
+    CronDataIntervalTimetable,
+    CronTriggerTimetable,
+    Param,
+    get_parsing_context,
+)
 
 from psi_airflow import tasks
-from psi_airflow.operators import Job, PsiSensor, PsiStep
-from psi_core.config.loading import load_folder, monitors_folder
+from psi_airflow.operators import Call, Job, PsiSensor, PsiStep
+from psi_core.config.loading import load_digest, load_folder, monitors_folder
 from psi_core.config.monitor import Monitor
+from psi_core.config.notify import DigestSettings
 from psi_core.errors import InputError
 from psi_core.periods import Schedule
 
@@ -41,13 +49,32 @@ def build_dags(folder: str | PathLike[str] | None = None) -> dict[str, DAG]:
     """The DAGs by id, for a DAG file's `globals()`. The default folder is PSI_MONITORS."""
     wanted = get_parsing_context().dag_id  # Set when a task starts, which needs its own DAG alone.
     builders: dict[str, Callable[[str], DAG]] = {}
-    for path, loaded in load_folder(Path(folder) if folder else monitors_folder()).items():
+    for path, loaded in _load(folder).items():
         if isinstance(loaded, InputError):
             builders[f"psi_{re.sub(r'[^A-Za-z0-9_.-]', '_', path.stem)}.broken"] = partial(_broken_dag, loaded)
+        elif isinstance(loaded, DigestSettings):
+            builders["psi_digest"] = partial(_digest_dag, loaded, path.parent)
         else:
             builders[f"psi_{loaded.name}"] = partial(_monitor_dag, loaded)
             builders[f"psi_{loaded.name}_baseline"] = partial(_baseline_dag, loaded)
     return {dag_id: build(dag_id) for dag_id, build in builders.items() if wanted in (None, dag_id)}
+
+
+def raise_for_broken_files(folder: str | PathLike[str] | None = None) -> None:
+    """For a DAG file of its own, so that broken monitor files show among Airflow's import errors."""
+    if errors := dict.fromkeys(str(one) for one in _load(folder).values() if isinstance(one, InputError)):
+        raise InputError("\n".join(errors))
+
+
+def _load(folder: str | PathLike[str] | None) -> dict[Path, Monitor | DigestSettings | InputError]:
+    place = (Path(folder) if folder else monitors_folder()).absolute()
+    loaded: dict[Path, Monitor | DigestSettings | InputError] = {**load_folder(place)}
+    try:
+        if digest := load_digest(place):
+            loaded[place / "digest"] = digest
+    except InputError as error:
+        loaded[place / "digest"] = error
+    return loaded
 
 
 def _monitor_dag(monitor: Monitor, dag_id: str) -> DAG:
@@ -116,39 +143,33 @@ def _sensor(dag: DAG, monitor: Monitor, function: Callable[[Job], bool], **optio
     # The function gives up by itself, so that missing data is a no_data alert. This timeout is a backstop.
     timeout = 2 * (wait.delay + wait.timeout + wait.poll) + monitor.settings.airflow.task_timeout
     options |= {"mode": "reschedule", "poke_interval": wait.poll, "timeout": timeout}
-    return PsiSensor(dag=dag, task_id=function.__name__, function=function, monitor=monitor, **options)
+    return PsiSensor(dag=dag, task_id=function.__name__, call=Call(function, monitor), **options)
 
 
 def _step(
     dag: DAG, monitor: Monitor, function: Callable[[Job], Any], after: BaseOperator, **options: Any
 ) -> BaseOperator:
-    step = PsiStep(dag=dag, task_id=function.__name__, function=function, monitor=monitor, **options)
+    step = PsiStep(dag=dag, task_id=function.__name__, call=Call(function, monitor), **options)
     step.set_upstream(after)
     return step
 
 
-class BrokenMonitorFile(BaseOperator):
-    def execute(self, context: Context) -> None:
-        raise AirflowFailException(self.dag.description)
+def _digest_dag(settings: DigestSettings, folder: Path, dag_id: str) -> DAG:
+    schedule = CronTriggerTimetable(settings.cron, timezone=settings.timezone)
+    dag = DAG(dag_id, description="One message about every monitor", schedule=schedule, catchup=False, tags={"psi"})
+    PsiStep(dag=dag, task_id="send_digest", call=partial(tasks.send_digest, folder), retries=2)
+    return dag
 
 
 def _broken_dag(error: InputError, dag_id: str) -> DAG:
     """A DAG that fails each day with the file's error. Raising the error here would stop every other monitor."""
+
+    def fail(context: Context) -> None:
+        raise error
+
+    tags = {"psi", "broken monitor file"}
     dag = DAG(
-        dag_id,
-        description=str(error),
-        schedule="@daily",
-        start_date=_FAR_BACK,
-        catchup=False,
-        is_paused_upon_creation=False,
-        tags={"psi", "broken monitor file"},
+        dag_id, description=str(error), schedule="@daily", catchup=False, is_paused_upon_creation=False, tags=tags
     )
-    BrokenMonitorFile(dag=dag, task_id="mend_the_monitor_file", retries=0)
+    PsiStep(dag=dag, task_id="mend_the_monitor_file", call=fail)
     return dag
-
-
-def raise_for_broken_files(folder: str | PathLike[str] | None = None) -> None:
-    """For a DAG file of its own, so that broken monitor files show among Airflow's import errors."""
-    loaded = load_folder(Path(folder) if folder else monitors_folder())
-    if errors := [str(one) for one in loaded.values() if isinstance(one, InputError)]:
-        raise InputError("\n".join(errors))

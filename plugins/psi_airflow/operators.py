@@ -1,6 +1,7 @@
 """Two operators that run a step of the pipeline as a task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -40,37 +41,45 @@ class Job:
         return self.context["ti"].xcom_pull(task_ids=task.__name__)
 
 
-class _Uncopied:
-    """Airflow copies an operator's attributes, and a monitor is large and never changes."""
+@dataclass(frozen=True)
+class Call:
+    """A task's function with its monitor."""
 
-    def __init__(self, function: Callable[[Job], Any], monitor: Monitor) -> None:
-        self._function, self._monitor = function, monitor
+    function: Callable[[Job], Any]
+    monitor: Monitor
 
-    def __deepcopy__(self, memo: object) -> "_Uncopied":
-        return self
+    def __deepcopy__(self, memo: object) -> "Call":
+        return self  # Airflow copies an operator's attributes, and a monitor is large and never changes.
 
     def __call__(self, context: Context) -> Any:
-        try:
-            return self._function(Job(self._monitor, context))
-        except InputError as error:
-            raise AirflowFailException(str(error)) from error.with_traceback(None)
-        except PsiError as error:
-            raise AirflowException(str(error)) from error.with_traceback(None)
+        return self.function(Job(self.monitor, context))
 
 
 class PsiStep(BaseOperator):
-    def __init__(self, *, function: Callable[[Job], Any], monitor: Monitor, **options: Any) -> None:
+    def __init__(self, *, call: Callable[[Context], Any], **options: Any) -> None:
         super().__init__(**options)
-        self._call = _Uncopied(function, monitor)
+        self._call = call
 
     def execute(self, context: Context) -> Any:
-        return self._call(context)
+        with _as_airflow_errors():
+            return self._call(context)
 
 
 class PsiSensor(BaseSensorOperator):
-    def __init__(self, *, function: Callable[[Job], bool], monitor: Monitor, **options: Any) -> None:
+    def __init__(self, *, call: Callable[[Context], Any], **options: Any) -> None:
         super().__init__(**options)
-        self._call = _Uncopied(function, monitor)
+        self._call = call
 
     def poke(self, context: Context) -> bool:
-        return bool(self._call(context))
+        with _as_airflow_errors():
+            return bool(self._call(context))
+
+
+@contextmanager
+def _as_airflow_errors() -> Iterator[None]:
+    """Wrong settings or input fail the task for good. Anything else may be tried again."""
+    try:
+        yield
+    except PsiError as error:
+        kind = AirflowFailException if isinstance(error, InputError) else AirflowException
+        raise kind(str(error)) from error.with_traceback(None)

@@ -1,12 +1,14 @@
 """The tasks. Each is named as its function is, and imports the pipeline only when it runs, so that parsing is quick."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 from airflow.sdk import Asset, Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from psi_airflow.operators import Job
+from psi_airflow.run_context import Run, task_runtime
 from psi_core.config.monitor import Monitor
 from psi_core.errors import InputError, PsiError
 from psi_core.periods import Period
@@ -113,6 +115,14 @@ def _refreshed_period(job: Job) -> Period:
 
     end = job.context.get("data_interval_end")
     return first_period_after_refresh(job.monitor, end if end and job.run.follows_schedule else job.run.date)
+
+
+def send_digest(folder: Path, context: Context) -> None:
+    from psi_core.alerts import digest
+
+    if Run.of(context).is_backfill:
+        raise AirflowSkipException("A digest is about today, so there is none to backfill.")
+    log.info("Messages sent: %d", digest.send_digest(task_runtime(), folder))
 
 
 def raise_pipeline_alert(monitor: Monitor, context: Context) -> None:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -40,8 +39,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         callback=_psi, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
     for name in arguments[:1] if set(arguments[:1]) & set(_COMMANDS) else _COMMANDS:
-        if not find_spec(f"{__name__}.{name}"):
-            continue
         command = getattr(import_module(f"{__name__}.{name}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

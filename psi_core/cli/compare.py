@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from psi_core.cli.arguments import FailOn, exit_if_reached
+from psi_core.cli.report import LanguageCode
 from psi_core.errors import InputError
 
 _Names = list[str] | None
@@ -17,6 +18,7 @@ def compare(
     current: Annotated[str, typer.Argument(help="The data to compare with it.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every bin.")] = False,
     out: Annotated[Path | None, typer.Option(help="Also write a report: an .html or .xlsx file.")] = None,
+    language: Annotated[LanguageCode, typer.Option(help="Of the report.")] = LanguageCode.EN,
     scores: Annotated[_Names, typer.Option("--score", "--scores", help="A score column. May be repeated.")] = None,
     features: Annotated[_Names, typer.Option("--feature", "--features", help="Only these. May be repeated.")] = None,
     exclude: Annotated[_Names, typer.Option(help="A column to leave out. May be repeated.")] = None,
@@ -35,6 +37,10 @@ def compare(
     """Compare two files, with no store and no set-up."""
     from psi_core import comparison
 
+    if out:
+        from psi_core.reports.saving import suffix_of
+
+        suffix_of(out, (".html", ".xlsx"))
     named = {"scores": scores, "features": features, "exclude": exclude, "segments": segments, "bins": bins}
     named |= {"binning": binning, "missing": missing, "smoothing": smoothing, "encoding": encoding}
     options = {key: value for key, value in named.items() if value}
@@ -44,7 +50,7 @@ def compare(
     if out:
         from psi_core.reports.writing import write_comparison
 
-        write_comparison(result, out, baseline, current)
+        write_comparison(result, out, baseline, current, language)
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     else:

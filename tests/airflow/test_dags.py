@@ -116,22 +116,25 @@ def test_the_same_rows_give_the_same_psi_by_dag_command_batch_call_and_event_str
     assert "score" in (tmp_path / f"reports/{week(4).start}.html").read_text()
 
 
-def test_a_failed_or_timed_out_run_raises_a_pipeline_alert(run_dags, tmp_path, store):
+def test_a_failed_or_timed_out_run_raises_a_pipeline_alert_and_the_digest_tells_of_it(run_dags, tmp_path, store):
     bench = Bench(tmp_path)
     bench.write(0, 1, 2, 3, 4)
     channel = {"notify": [{"url": "${CHAT}"}]}
     bench.configure(name="slow", airflow={"retries": 0, "task_timeout": "0.01s"}, **channel)
     bench.path.rename(tmp_path / "slow.yaml")
     bench.configure(scores=["scroe"], **channel)
+    (tmp_path / "_shared.yaml").write_text("digest: {notify: [{url: '${DIGEST}'}]}")
     period = {"period": str(week(4).start)}
     with webhook() as chat:
         runs = ("psi_loans", period), ("psi_slow", period), ("psi_loans", {"period": str(week(1).start)})
-        assert run_dags(*runs, CHAT=chat.url()) == ["failed"] * 3
+        states = run_dags(*runs, ("psi_digest", {}), CHAT=chat.url("chat"), DIGEST=chat.url("digest"))
+    assert states == ["failed", "failed", "failed", "success"]
     alerts = query(store, "SELECT monitor, period_start, kind, message FROM psi_alerts ORDER BY 1")
     assert [one[:3] for one in alerts] == [(name, str(week(4).start), "pipeline") for name in ("loans", "slow")]
     assert 'Did you mean "score"' in alerts[0][3]
     assert "Timeout" in alerts[1][3]
-    assert len(chat.messages()) == 2
+    assert len(chat.messages("chat")) == 2
+    assert "slow" in chat.messages("digest")[0]["message"]
     assert query(store, "SELECT COUNT(*) FROM psi_results") == [(0,)]
 
 
