@@ -24,7 +24,8 @@ airflow.prepare()
 airflow.command("dags", "test", "psi_demo_payments", "--conf", '{"notify": "no"}')
 with airflow.running(["api-server"]), httpx.Client(base_url=airflow.url, trust_env=False, timeout=60) as client:
     token = client.post("/auth/token", json={"username": "admin", "password": airflow.password}).json()["access_token"]
-    print(client.get("/psi/monitors/demo_payments", headers={"Authorization": f"Bearer {token}"}).raise_for_status().text)
+    client.headers["Authorization"] = f"Bearer {token}"
+    print(client.get("/psi/monitors/demo_payments").raise_for_status().text)
 """
 
 
