@@ -51,6 +51,7 @@ class ParquetReader:
     def _decoded(self, reader: pq.ParquetFile, group: int, actual: dict[str, str]) -> Part:
         spellings = list(actual.values())
         table = reader.read_row_group(group, list(dict.fromkeys(spellings)), use_threads=False)
+        table.validate(full=True)
         if table.column_names != list(actual):
             table = table.select(spellings).rename_columns(list(actual))
         return memory_part(self.reading.typed_table(table))
@@ -67,6 +68,8 @@ class ParquetReader:
             with self.file.opened() as stream:
                 reader = self._open(stream, metadata=metadata, read_dictionary=text)
                 for batch in reader.iter_batches(BATCH_ROWS, [group], spellings, use_threads=False):
+                    # Arrow does not check a damaged file's text, or that its dictionary codes are in range.
+                    batch.select(list(dict.fromkeys(text))).validate(full=True)
                     arrays = [batch.column(actual[name]) for name in names]
                     found = [fields[name].with_type(array.type) for name, array in zip(names, arrays, strict=True)]
                     yield pa.RecordBatch.from_arrays(arrays, schema=pa.schema(found))

@@ -80,6 +80,13 @@ def test_files_that_are_cut_short(tmp_path):
             read(tmp_path, data[: len(data) // 2], name)
 
 
+@pytest.mark.parametrize("rows", [10, 30_000])
+def test_damaged_text_in_parquet(tmp_path, rows):
+    pq.write_table(pa.table({"city": ["Paris"] * rows}), tmp_path / "whole", compression="none")
+    with pytest.raises(InputError, match=r"cannot read .*a\.parquet"):
+        read(tmp_path, (tmp_path / "whole").read_bytes().replace(b"Paris", b"Par\xffs"), "a.parquet")
+
+
 def test_one_column_keeps_its_empty_lines_and_decimal_commas(tmp_path):
     assert read(tmp_path, "amount\n1,5\n\n2,25\n3,5\n\n") == {"amount": ["1,5", "", "2,25", "3,5"]}
 
