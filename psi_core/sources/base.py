@@ -91,9 +91,7 @@ def match_columns(available: Sequence[str], wanted: Iterable[str]) -> dict[str, 
         near = alike.get(name.strip().casefold(), [])
         matches = [one for one in near if one.strip() == name.strip()] or near
         if len(matches) > 1:
-            raise ColumnError(
-                name, f'the data has {len(matches)} columns named "{name}". Rename or exclude all but one.'
-            )
+            raise ColumnError(name, f'the data has {len(matches)} columns named "{name}". Rename all but one of them.')
         if matches:
             found[name] = matches[0]
     return found

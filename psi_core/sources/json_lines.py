@@ -75,4 +75,7 @@ class JsonLinesReader:
                 )
             rows += [] if row is None else [row]
         names = dict.fromkeys(name for row in rows for name in row)
-        return to_table([to_column(name, [row.get(name) for row in rows], self._reading) for name in names])
+        try:
+            return to_table([to_column(name, [row.get(name) for row in rows], self._reading) for name in names])
+        except UnicodeError:
+            raise InputError(f"{self._text.file.label} holds a \\u escape that is only half a character.") from None

@@ -64,7 +64,10 @@ class DayReader:
     """The reader of all the files, for one whose own dates leave the order open."""
 
     def days(self, array: pa.Array) -> Days:
-        days = self._days(array) if array.null_count < len(array) else np.full(len(array), UNDATED)
+        try:
+            days = self._days(array) if array.null_count < len(array) else np.full(len(array), UNDATED)
+        except pa.ArrowInvalid as error:
+            raise self.column.error(f"cannot be read: {error}.") from None
         return np.where((days >= FIRST_DAY) & (days <= LAST_DAY), days, UNDATED).astype(np.int32)
 
     def forget(self) -> None:

@@ -84,14 +84,18 @@ def _sheet(file: File, wanted: str | None) -> Rows:
         if wanted not in book.sheet_names:
             hint = did_you_mean(wanted, book.sheet_names) or f" Its sheets are: {', '.join(book.sheet_names)}."
             raise InputError(f'{file.label} has no sheet "{wanted}".{hint}')
-        return book.get_sheet_by_name(wanted).to_python(skip_empty_area=False)
+        return book.get_sheet_by_name(wanted, load_merged_cells=False).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{file.label} is damaged, has a password, or is not a workbook: {error}.") from None
 
 
 def _only_table(book: CalamineWorkbook, file: File) -> Rows:
     shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-    sheets = [book.get_sheet_by_name(one.name) for one in book.sheets_metadata if (one.typ, one.visible) == shown]
+    sheets = [
+        book.get_sheet_by_name(one.name, load_merged_cells=False)
+        for one in book.sheets_metadata
+        if (one.typ, one.visible) == shown
+    ]
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width, default=None)
     if largest is None or not largest.height:
         return []

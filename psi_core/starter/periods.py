@@ -58,8 +58,6 @@ def _holds_times(sample: Sample, column: TimeColumn) -> bool:
         days = DayReader(column, lambda: [array]).days(array)
     except ColumnError:
         return sum(map(bool, map(_LOOKS_DATED.fullmatch, texts))) > 0.9 * len(texts)
-    except pa.ArrowInvalid:
-        return False
     if np.count_nonzero(days != UNDATED) > 0.9 * len(texts) > 0:
         # Any whole number can be read as a count of days, and many an id as a month.
         return named or not texts[0].replace(".", "").isdigit() or (not column.format and len(set(texts)) > 1)
