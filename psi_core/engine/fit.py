@@ -7,19 +7,19 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from psi_core.engine.buffers import from_numpy
 from psi_core.engine.counting import count
 from psi_core.engine.fit_column import Brief, NotPickedError, Piece, fit_categories, fit_numbers, numbers_if_numeric
 from psi_core.engine.kernel import Split, count_values, split_batch
 from psi_core.engine.local import count_parts
+from psi_core.engine.sampling import sample_of
 from psi_core.engine.threads import column_groups, run_in_order
-from psi_core.engine.values import Categories, Numbers, UnusableTypeError, as_numbers, plain_type
+from psi_core.engine.values import Categories, Numbers, UnusableTypeError, as_categories, as_numbers, plain_type
 from psi_core.errors import ColumnError, InputError, no_such_column
-from psi_core.sources.base import Part, Snapshot, match_columns, memory_part
+from psi_core.sources.base import Part, Snapshot, match_columns
 from psi_core.stats.baseline import Baseline
 from psi_core.stats.bins import Binning, Bins
 from psi_core.stats.profile import Profile, ProfileSum
-from psi_core.stats.settings import MAX_COLUMNS, Method, Strategy
+from psi_core.stats.settings import MAX_COLUMNS, BinSettings, Kind, Method, Strategy
 
 SAMPLE_ROWS = 2_000_000
 """Above this many rows, bins are fitted on a seeded sample of about this size."""
@@ -95,7 +95,7 @@ class _Job:
             return None
         sampled = rows > SAMPLE_ROWS
         if sampled:
-            parts = list(_sample(snapshot.parts(reading), SAMPLE_ROWS / rows))
+            parts = list(sample_of(snapshot.parts(reading), SAMPLE_ROWS / rows))
         bins: dict[str, Bins] = {}
         skipped: dict[str, str] = {}
         total = ProfileSum(self.method.segments)
@@ -138,23 +138,22 @@ class _Job:
     ) -> tuple[Bins, Sequence[Numbers | Categories]]:
         if not pieces:
             raise NotPickedError("not in the data")
-        brief = Brief(self.method.column(name).fit, rows, name in self.named)
-        kept = None
-        if self.development:
-            earlier = self.development.binning.columns[name]
-            # Production data has no target, and a documented scorecard's bins are the point of it.
-            kept = earlier if self.development.documented or brief.settings.binning is Strategy.WOE else None
-            settings = (
-                replace(brief.settings, kind=earlier.kind, binning=Strategy.EQUAL_FREQUENCY)
-                if kept
-                else replace(brief.settings, kind=earlier.kind)
-            )
-            brief = replace(brief, settings=settings, markers=earlier.missing_values)
-        if (numbers := numbers_if_numeric(pieces, brief.settings)) is not None:
+        earlier = self.development.binning.columns[name] if self.development else None
+        settings = self.method.column(name).fit
+        settings = replace(settings, kind=earlier.kind if earlier else self._given_kind(settings))
+        brief = Brief(settings, rows, name in self.named, earlier.missing_values if earlier else None)
+        # A documented scorecard's bins are the point of it.
+        kept = earlier if self.development and self.development.documented else None
+        if (numbers := numbers_if_numeric(pieces, settings)) is not None:
             return kept or fit_numbers(numbers, brief), numbers
-        target = self._target(name, batches) if brief.settings.binning is Strategy.WOE else None
-        bins, categories = fit_categories(pieces, brief, target)
-        return kept or bins, categories
+        by_evidence = settings.binning is Strategy.WOE
+        if kept := kept or (earlier if by_evidence else None):  # Production data has no target.
+            return kept, [as_categories(array) for _, array in pieces]
+        return fit_categories(pieces, brief, self._target(name, batches) if by_evidence else None)
+
+    def _given_kind(self, settings: BinSettings) -> Kind | None:
+        is_own = len(self.columns) == 1 or settings.implied_kind != self.method.defaults.fit.implied_kind
+        return settings.implied_kind if is_own else settings.kind
 
     def _target(self, name: str, batches: Sequence[pa.RecordBatch]) -> list[Numbers]:
         target = self.method.target
@@ -192,24 +191,3 @@ def _hold(parts: Iterator[Part]) -> tuple[list[Part], int]:
         if rows > SAMPLE_ROWS:
             held.clear()
     return held, rows
-
-
-def _sample(parts: Iterator[Part], rate: float) -> Iterator[Part]:
-    random = np.random.default_rng(0)
-    for part in parts:
-        if not part.rows:
-            continue
-        rows = np.flatnonzero(random.random(part.rows) < rate)
-        sample = replace(part, rows=len(rows), read=partial(_take, part, rows))
-        if part.in_memory:
-            yield from (memory_part(batch) for batch in sample.read(part.schema.names))
-        else:
-            yield sample
-
-
-def _take(part: Part, rows: "np.typing.NDArray[np.intp]", columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    offset = 0
-    for batch in part.read(columns):
-        start, stop = rows.searchsorted([offset, offset + batch.num_rows])
-        yield batch.take(from_numpy(rows[start:stop] - offset))
-        offset += batch.num_rows

@@ -16,7 +16,7 @@ from psi_core.stats.bins import CategoricalBins, NumericBins
 from psi_core.stats.categories import MISSING_MARKERS
 from psi_core.stats.fit_categorical import FEW_VALUES, OWN_BIN_ROWS, fit_categorical
 from psi_core.stats.fit_numeric import fit_numeric, usable_values
-from psi_core.stats.settings import BinSettings, Kind, Strategy
+from psi_core.stats.settings import BinSettings, Kind
 
 Piece = tuple[pa.Field, pa.Array]
 
@@ -45,11 +45,10 @@ class Brief:
 
 def numbers_if_numeric(pieces: Sequence[Piece], settings: BinSettings) -> list[Numbers] | None:
     """The column as numbers, or None if it is categorical."""
-    kind = Kind.CATEGORICAL if settings.binning is Strategy.WOE else settings.implied_kind
-    if kind is Kind.CATEGORICAL:
+    if settings.kind is Kind.CATEGORICAL:
         return None
     types = [plain_type(array.type) for _, array in pieces]
-    if kind or settings.quantiles or any(map(is_number, types)):
+    if settings.kind or any(map(is_number, types)):
         return [as_numbers(array, field, settings.missing_values) for field, array in pieces]
     return _text_as_numbers(pieces, settings) if any(map(is_text, types)) else None
 

@@ -179,7 +179,7 @@ def count_distinct(names: Sequence[str], rows: NDArray[Any], bins: CategoricalBi
     other = len(bins.groups)
     slots = np.fromiter(map(bins.index.get, names, repeat(other)), np.intp, len(names))
     *totals, missing = np.bincount(slots, rows, other + 2).astype(int).tolist()
-    unnamed = np.flatnonzero(slots == other)
+    unnamed = np.flatnonzero(np.array(bins.shared)[slots])
     if len(unnamed) > TRACKED_OTHERS:
         unnamed = unnamed[np.argpartition(rows[unnamed], -TRACKED_OTHERS)[-TRACKED_OTHERS:]]
     others: Counter[str] = Counter()

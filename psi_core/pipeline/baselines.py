@@ -33,8 +33,8 @@ def development_baseline(
     if refit is None and (stored := find(runtime, recipe)):
         return stored
     window = era.settings.baseline.window
-    if window and runtime.clock() < monitor.calendar.midnight(window.end):
-        raise InputError(f"{monitor.name}: the development baseline's window is not over until {window.end}.")
+    if window and runtime.clock() < monitor.calendar.midnight(window.end) + monitor.settings.wait.delay:
+        raise InputError(f"{monitor.name}: the development baseline's window, to {window.end}, is not complete yet.")
     snapshot = development_snapshot(runtime, monitor, era)
     return _keep(runtime, recipe, fit(monitor, era, snapshot), snapshot, refit)
 

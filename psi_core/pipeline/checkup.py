@@ -9,7 +9,9 @@ from psi_core.pipeline import baselines
 from psi_core.pipeline.runtime import Runtime
 from psi_core.sources.base import match_columns
 from psi_core.stats.baseline import Baseline
-from psi_core.stats.bins import NumericBins
+from psi_core.stats.bins import MISSING, NumericBins
+from psi_core.stats.judge import points_by_label
+from psi_core.stats.profile import ALL_ROWS
 from psi_core.stats.settings import Method
 
 
@@ -67,12 +69,17 @@ def _has_changed(runtime: Runtime, monitor: Monitor, era: Era, baseline: Baselin
 
 
 def _advice(baseline: Baseline, method: Method) -> Iterator[str]:
-    few, many = [], []
+    few, many, unpointed = [], [], []
     for name, bins in baseline.binning.columns.items():
         settings = method.column(name)
         if isinstance(bins, NumericBins) and not (settings.fit.edges or baseline.documented):
             few += [name] * (bins.nominal < 5)
             many += [name] * (bins.nominal > 20)
+        points, counts = points_by_label(bins, settings.points or {}), baseline.profile.counts[ALL_ROWS][name]
+        used = zip((*bins.labels, MISSING), (*counts.bins, counts.missing), strict=True)
+        unpointed += [f"{label} of {name}" for label, rows in used if points and rows and label not in points]
+    if unpointed:
+        yield f"Advice: there is no points shift while a bin has no points ({', '.join(unpointed)})."
     if few:
         yield f"Advice: fewer than 5 bins can hide a shift ({', '.join(few)})."
     if many:

@@ -98,6 +98,11 @@ class CategoricalBins:
         return None, None
 
     @cached_property
+    def shared(self) -> tuple[bool, ...]:
+        """For each bin and then missing, whether its count may be of several values."""
+        return (*(len(group) > 1 for group in self.groups), True, False)
+
+    @cached_property
     def index(self) -> dict[str, int]:
         """Each known value's bin; the index past the last bin means missing."""
         index = {value: number for number, group in enumerate(self.groups) for value in group}

@@ -29,7 +29,7 @@ def _bound(history: Sequence[float], rate: float) -> float:
     """
     roots = [value ** (1 / 3) for value in history]
     spread = stdev(roots) * math.sqrt(1 + 1 / len(roots))
-    return max(fmean(roots) + float(stdtrit(len(roots) - 1, 1 - rate)) * spread, 0.0) ** 3
+    return math.pow(max(fmean(roots) + float(stdtrit(len(roots) - 1, 1 - rate)) * spread, 0.0), 3)
 
 
 def _round_up(value: float) -> float:

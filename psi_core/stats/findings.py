@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from psi_core.stats import explain, noise
 from psi_core.stats.baseline import Baseline, BaselineKind
-from psi_core.stats.bins import NumericBins
+from psi_core.stats.bins import OTHER, CategoricalBins, NumericBins
 from psi_core.stats.measure import Alpha
 from psi_core.stats.profile import ALL_ROWS, Counts, Profile, common_rows
 from psi_core.stats.results import AlertKind, ColumnResult, Finding, ResultsByPlace, Severity, Status
@@ -33,14 +33,18 @@ def of_column(
     found = [_missing_rate(result)]
     if result.status is Status.ERROR and result.note and overall:
         found.append(_finding(result, AlertKind.QUALITY, Severity.CRITICAL, [result.note]))
-    new = _new_categories(before, now, alpha) if overall else []
+    bins = baseline.binning.columns[result.name]
+    new = (
+        _new_categories(bins, before, now, alpha, baseline.documented)
+        if overall and isinstance(bins, CategoricalBins)
+        else []
+    )
     if (severity := result.status.severity) and not result.missing_driven:
         where = explain.by_segment(result.name, baseline, profile, results) if overall else []
         found.append(_drift(result, severity, rolling, new, where))
     elif new:
         share = float(new[0].figures["share"])
         found.append(_finding(result, AlertKind.NEW_CATEGORY, Severity.WARNING, new, share, NEW_CATEGORY_SHARE))
-    bins = baseline.binning.columns[result.name]
     if overall and isinstance(bins, NumericBins):
         found.append(_out_of_range(result, bins, before, now, alpha))
     return [finding for finding in found if finding]
@@ -72,7 +76,8 @@ def _drift(
             reasons.append(reason("sudden"))
         elif rolling.status is Status.STABLE:
             reasons.append(reason("gradual"))
-    moves = [move for move in explain.moves(result) if not (new and move.code == "others_moved")]
+    said = {one.figures["value"] for one in new} | ({OTHER} if new else set())
+    moves = [move for move in explain.moves(result) if move.figures["label"] not in said]
     reasons += [*new, *moves, *where, *explain.caveats(result)]
     return _finding(result, AlertKind.DRIFT, severity, reasons, result.psi, limit)
 
@@ -88,18 +93,23 @@ def _missing_rate(result: ColumnResult) -> Finding | None:
     return _finding(result, AlertKind.MISSING_RATE, severity, reasons, abs(now - before), limit)
 
 
-def _new_categories(before: Counts, now: Counts, alpha: Alpha) -> list[Reason]:
-    if not now.others or not any(before.bins):
+def _new_categories(bins: CategoricalBins, before: Counts, now: Counts, alpha: Alpha, documented: bool) -> list[Reason]:
+    """Values that take a large share of the rows, and had too few of the baseline's to be common."""
+    if not any(before.bins):
         return []
-    # The baseline keeps no rare names, so the test allows for the most rows that an unnamed value could have had.
-    at_most = min(before.bins[-1] - sum(before.others.values()), math.ceil(common_rows(before.rows)) - 1)
-    return [
-        reason("new_category", value=value, share=rows / now.rows, rows=now.rows)
-        for value, rows in sorted(now.others.items(), key=lambda pair: -pair[1])
-        if rows >= NEW_CATEGORY_SHARE * now.rows
-        and value not in before.others
-        and alpha.passes_rate(noise.rise_p_value(at_most, before.rows, rows, now.rows))
-    ][:5]
+    rare = math.ceil(common_rows(before.rows))
+    alone = {group[0]: rows for group, rows in zip(bins.groups, now.bins, strict=False) if len(group) == 1}
+    found = []
+    for value, rows in sorted({**alone, **now.others}.items(), key=lambda pair: -pair[1]):
+        if rows < NEW_CATEGORY_SHARE * now.rows:
+            break
+        # Rare names are not kept, so the test allows for the most rows that the value could have had.
+        at_most = before.bins[bins.index.get(value, -1)]
+        if value not in alone and not documented:
+            at_most = before.others.get(value, min(at_most, rare - 1))
+        if at_most < rare and alpha.passes_rate(noise.rise_p_value(at_most, before.rows, rows, now.rows)):
+            found.append(reason("new_category", value=value, share=rows / now.rows, rows=now.rows))
+    return found[:5]
 
 
 def _out_of_range(result: ColumnResult, bins: NumericBins, before: Counts, now: Counts, alpha: Alpha) -> Finding | None:

@@ -96,7 +96,7 @@ class _Judge:
         elif before is None or now is None:
             result.note = reason("no_baseline_rows")
         else:
-            points = _points(bins, settings.points) if settings.points else self._baseline.points.get(name, {})
+            points = points_by_label(bins, settings.points) if settings.points else self._baseline.points.get(name, {})
             measure(result, bins, before, now, self._alpha_for(segment, result.role), points)
         return result
 
@@ -109,7 +109,7 @@ class _Judge:
         return found + rules.of_segments(self._baseline, self._profile, self._segment_alpha)
 
 
-def _points(bins: Bins, points: Sequence[float] | Mapping[str, float]) -> Mapping[str, float]:
+def points_by_label(bins: Bins, points: Sequence[float] | Mapping[str, float]) -> Mapping[str, float]:
     """Points by label. A list follows the bins' order, and may go on to the missing bin."""
     if isinstance(points, Mapping):
         named = {"missing": MISSING, "other": OTHER}

@@ -34,7 +34,7 @@ def too_many_segments(column: str) -> ColumnError:
 
 
 def common_rows(rows: int) -> float:
-    """How many of `rows` a value in the `other` bin needs for its name to be kept. A rarer one could be a person's."""
+    """How many of `rows` a value in a shared bin needs for its name to be kept. A rarer one could be a person's."""
     return max(_COMMON_ROWS, _COMMON_SHARE * rows)
 
 
@@ -49,7 +49,7 @@ class Counts:
     outside: int = 0
     """Those of the binned rows that lie outside the baseline's range."""
     others: Mapping[str, int] = field(default_factory=dict)
-    """The most frequent values in the `other` bin."""
+    """The most frequent of the values that share a bin: a group, or `other`."""
 
     @property
     def rows(self) -> int:

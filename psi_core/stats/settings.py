@@ -85,11 +85,12 @@ class BinSettings:
 
     @property
     def implied_kind(self) -> Kind | None:
+        """The kind of a column that was given these settings itself. As defaults, they only apply to that kind."""
         if self.kind:
             return self.kind
-        if self.groups:
+        if self.groups or self.binning is Strategy.WOE:
             return Kind.CATEGORICAL
-        return Kind.NUMERIC if self.edges else None
+        return Kind.NUMERIC if self.edges or self.quantiles else None
 
     def bin_count(self, baseline_rows: int) -> int:
         if self.bins == "auto":

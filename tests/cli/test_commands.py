@@ -104,10 +104,13 @@ def test_an_unreachable_store_gives_one_clear_message(psi, bench, monkeypatch):
 
 
 def test_check_stores_nothing_advises_and_notices_changed_data(psi, bench):
-    bench.configure(columns={"score": {"bins": 3}, "income": {"bins": 30}})
+    bench.configure(
+        columns={"region": {"points": {"east": 5, "north": 9}}, "score": {"bins": 3}, "income": {"bins": 30}}
+    )
     status, out, _ = psi("check", bench.path)
     assert status == 0
     assert "fewer than 5 bins can hide a shift (score)" in out
+    assert "a bin has no points (south of region)" in out
     assert "more than 20 bins add noise to PSI (income)" in out
     assert bench.query("SELECT COUNT(*) FROM psi_baselines") == [(0,)]
     bench.run(4)

@@ -219,6 +219,13 @@ def test_weight_of_evidence_groups_categories_of_like_risk():
         compare(baseline.assign(bad=2), baseline, target="bad", columns={"job": {"binning": "woe"}})
 
 
+@pytest.mark.parametrize("way", [{"quantiles": [0.5]}, {"edges": [2]}, {"groups": [["a", "b"]]}, {"binning": "woe"}])
+def test_a_default_way_to_bin_applies_only_to_its_own_kind_of_column(way):
+    frame = pd.DataFrame({"number": [1, 2, 3] * 20, "word": ["a", "b", "c"] * 20, "bad": [0, 1] * 30})
+    result = compare(frame, frame, target="bad", **way)
+    assert [(one.kind, one.status) for one in result.columns] == [("numeric", "stable"), ("categorical", "stable")]
+
+
 def test_a_marker_is_missing_unless_the_baseline_holds_it():
     assert table(["US", "NA"] * 5, ["US", "NA", "NULL", "", None]) == {"NA": (5, 1), "US": (5, 1), "(missing)": (0, 3)}
 

@@ -163,6 +163,14 @@ def test_a_new_category_that_psi_misses_is_its_own_alert():
     assert [(one.kind, one.severity, one.value) for one in result.alerts] == [("new_category", "warning", 0.06)]
 
 
+def test_a_rare_value_that_surges_inside_its_group_is_a_new_category():
+    baseline = [f"m{n:03}" for n in range(400)] * 60
+    result = compare(baseline, baseline + ["m007"] * 1500)
+    assert result["value"].status == "stable"
+    assert [(one.kind, one.reasons[0].figures["value"]) for one in result.alerts] == [("new_category", "m007")]
+    assert not compare(["a", "b"] * 500, ["a", "b"] * 500, groups=[["a", "b"]]).alerts
+
+
 def test_a_watched_column_is_measured_and_raises_nothing():
     result = compare(population(2000, 1), population(2000, 2, shift=3), columns={"score": {"alert": False}})
     assert (result["score"].status, result.alerts) == ("critical", [])
