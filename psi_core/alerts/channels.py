@@ -2,6 +2,7 @@
 
 import logging
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -51,7 +52,7 @@ def open_channel(channel: Channel, secrets: Secrets) -> Any:
 
 def send(service: Any, message: Message, report: mail.Report | None) -> Attempt:
     if isinstance(service, NotifyEmail):
-        return persist(partial(mail.submit, service, mail.compose(service, message, report)))
+        return mail.send(service, message, report)
     if isinstance(service, NotifyJSON):
         service.payload_extras = payload(message) | service.payload_extras
         service.headers["Idempotency-Key"] = message.id
@@ -73,15 +74,16 @@ def _notify(service: Any, message: Message) -> Attempt:
 
 
 def _fitted(service: Any, message: Message, form: apprise.NotifyFormat) -> str:
-    """The fullest wording that the service has room for."""
+    """The fullest wording that the service has room for. The last resort is the counts, without the link."""
     if isinstance(service, NotifyJSON):
         return text.body(message)
-    title = text.title(message)
-    for detail in text.less_and_less(message):
-        body = _marked_up(message, text.lines(message, detail), form)
-        if _fits(service, title, body, form):
-            return body
-    return "\n".join(text.lines(message, detail))
+    title, details = text.title(message), list(text.less_and_less(message))
+
+    def worded(detail: text.Detail) -> str:
+        return _marked_up(message, text.lines(message, detail), form)
+
+    at = bisect_left(details, True, key=lambda detail: _fits(service, title, worded(detail), form))
+    return worded(details[at]) if details[at:] else "\n".join(text.lines(message, details[-1]))
 
 
 def _marked_up(message: Message, lines: list[str], form: apprise.NotifyFormat) -> str:

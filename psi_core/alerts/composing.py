@@ -140,7 +140,7 @@ def _with_charts(connection: sa.Connection, history: History, section: Section) 
 
 
 def _bars(connection: sa.Connection, revision_id: int, item: Item) -> tuple[Bar, ...]:
-    """The bins in their order. Of many, those that add most to the PSI."""
+    """The bins in their order. Of many, those that add most to the PSI, and then the rest as one."""
     finding = item.finding
     found = get_results(
         connection, revision_id, results.c.column_name == finding.column, results.c.segment == finding.segment
@@ -150,8 +150,14 @@ def _bars(connection: sa.Connection, revision_id: int, item: Item) -> tuple[Bar,
     if result is None:
         return ()
     kept = sorted(result.bins, key=lambda one: (not one.is_missing, -one.contribution))[:_BARS]
+    groups = [(one.label, [one]) for one in result.bins if one in kept]
+    if rest := [one for one in result.bins if one not in kept]:
+        groups.append((f"… ({len(rest)})" if rest[1:] else rest[0].label, rest))
     return tuple(
-        Bar(one.label, one.baseline_count / result.baseline_rows, one.current_count / result.current_rows)
-        for one in result.bins
-        if one in kept
+        Bar(
+            label,
+            sum(one.baseline_count for one in bins) / result.baseline_rows,
+            sum(one.current_count for one in bins) / result.current_rows,
+        )
+        for label, bins in groups
     )

@@ -13,6 +13,7 @@ from psi_core.alerts.attempts import Attempt
 from psi_core.alerts.channels import open_channel, send
 from psi_core.alerts.mail import Report
 from psi_core.alerts.message import Message
+from psi_core.alerts.news import Why
 from psi_core.config.notify import Channel
 from psi_core.errors import PsiError
 from psi_core.pipeline.runtime import Runtime
@@ -141,7 +142,18 @@ def _send(runtime: Runtime, service: Any, message: Message, with_report: bool = 
 
 
 def _report(runtime: Runtime, message: Message) -> Report | None:
-    return None
+    """The alerts matter more than the report, so a message goes without one that cannot be made."""
+    section = message.sections[0] if message.why is not Why.DIGEST else None
+    if not (section and section.outcome and section.period_start):
+        return None
+    try:
+        from psi_core.reports.writing import period_report
+
+        html = period_report(runtime.store, section.monitor, section.period_start, message.language)
+    except Exception:
+        log.exception("The report of %s could not be made, and is not attached.", section.monitor)
+        return None
+    return Report(f"{section.monitor}-{section.period_start}.html", html)
 
 
 def _record(runtime: Runtime, envelope: Envelope, attempt: Attempt) -> None:

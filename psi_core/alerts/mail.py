@@ -3,17 +3,17 @@
 import smtplib
 import ssl
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import format_datetime, formataddr
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jinja2
 
 from psi_core.alerts import text
-from psi_core.alerts.attempts import Attempt
+from psi_core.alerts.attempts import Attempt, persist
 from psi_core.alerts.message import Message
 from psi_core.alerts.phrases import Words, inert
 from psi_core.errors import InputError
@@ -48,8 +48,15 @@ def _template() -> jinja2.Template:
     return environment.get_template("mail.html")
 
 
-def compose(settings: Any, message: Message, report: Report | None) -> EmailMessage:
-    """`settings` is Apprise's email plugin."""
+def send(settings: Any, message: Message, report: Report | None) -> Attempt:
+    """`settings` is Apprise's email plugin. If the server refuses the report, the message goes without."""
+    attempt = persist(partial(_submit, settings, _compose(settings, message, report)))
+    if report and attempt.is_refusal and (bare := send(settings, message, None)).sent:
+        return replace(bare, problem=f"the report was left out, because {attempt.problem}")
+    return attempt
+
+
+def _compose(settings: Any, message: Message, report: Report | None) -> EmailMessage:
     mail = EmailMessage(SMTP.clone(cte_type="7bit"))
     sender_name, sender = settings.from_addr
     headers = {
@@ -72,7 +79,7 @@ def compose(settings: Any, message: Message, report: Report | None) -> EmailMess
     return mail
 
 
-def submit(settings: Any, mail: EmailMessage) -> Attempt:
+def _submit(settings: Any, mail: EmailMessage) -> Attempt:
     try:
         with closing(_connect(settings)) as server:
             attempt = _hand_over(server, settings, mail)

@@ -1,7 +1,6 @@
 """The words of messages in each language, and the one way in which users' text enters them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -58,8 +57,8 @@ _PHRASES = {
     "worse": ("Worse", "恶化"),
     "ongoing": ("Ongoing", "持续"),
     "late": ("Found late and already over", "事后发现，现已恢复"),
-    "since": ("{0} periods in a row since {1}", "自 {1} 起连续 {0} 期"),
-    "last_found": ("found in {0}", "发现于 {0}"),
+    "since": ("{0} periods in a row since {1}", "自 {1}起连续 {0} 期"),
+    "last_found": ("last seen in {0}", "最近一次出现于 {0}"),
     "acknowledged": ("Acknowledged", "已确认"),
     "resolved": ("Resolved", "已恢复"),
     "ended": ("Ended by the new development baseline", "因更换开发基线而结束"),
@@ -95,7 +94,8 @@ _LIVE_TEXT = {r"<(?![ =])": "＜", r"@": "＠", r"\]\(": "] (", r"(?i)(https?):/
 
 def inert(value: str, longest: int = _LONGEST_NAME) -> str:
     """Users' text on one line, where it cannot be a tag, a mention or a link."""
-    value = "".join(" " if unicodedata.category(one) in ("Cc", "Cf", "Cs", "Zl", "Zp") else one for one in value)
+    if not value.isprintable():
+        value = "".join(one if one.isprintable() else " " for one in value)
     for pattern, harmless in _LIVE_TEXT.items():
         value = re.sub(pattern, harmless, value)
     return value if len(value) <= longest else f"{value[: longest - 1]}…"

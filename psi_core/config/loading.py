@@ -43,6 +43,8 @@ def load_folder(folder: Path) -> dict[Path, Monitor | InputError]:
         shared = read_shared(folder)
     except InputError as error:
         return dict.fromkeys(paths, error)
+    if shared and "digest" in shared.data:
+        taken["digest"] = shared.path  # Its DAG is psi_digest.
     for path in paths:
         try:
             monitor = _load(path, shared)

@@ -15,7 +15,7 @@ from psi_core.stats.settings import Role
 
 Language = Literal["en", "zh"]
 
-_PASSWORDS = re.compile(r"(?<=://)([^/:@]*):[^?]*(?=@)|[?&]pass(word)?=[^&]*")
+_PASSWORDS = re.compile(r"(?<=://)([^/:@]*):[^/?]*(?=@)|[?&]pass(word)?=[^&]*")
 
 
 def channel_name(url: str) -> str:

@@ -1,5 +1,6 @@
 """`_shared.yaml`: settings that every monitor of its folder starts from."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,15 +48,27 @@ def read_shared(folder: Path) -> Document | None:
         return None
     if paths[1:]:
         raise InputError(f"{folder} holds both {paths[0].name} and {paths[1].name}. Merge them.")
+    if _has_only_comments(paths[0]):
+        return None
     shared = Document.read(paths[0])
+    if not isinstance(shared.data.get("notify") or [], list):
+        raise shared.error(("notify",), "`notify`: should be a list.")
     if "name" in shared.data:
         raise shared.error(("name",), "`name` cannot be shared: each monitor has its own.")
     return shared
 
 
+def _has_only_comments(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return all(line.strip()[:1] in (b"", b"#") for line in file)
+    return False
+
+
 def with_shared(own: Document, shared: Document) -> Document:
     """Blocks merge key by key, and channels add up. A null takes a shared key away, as does `notify: []`."""
-    data = overlay({key: value for key, value in shared.data.items() if key != "digest"}, own.data)
+    data = overlay(
+        {key: value for key, value in shared.data.items() if key != "digest" and value is not None}, own.data
+    )
     mine, theirs = own.data.get("notify"), shared.data.get("notify")
     kept: tuple[int, ...] = ()
     if mine and isinstance(mine, list) and isinstance(theirs, list):
