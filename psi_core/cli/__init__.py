@@ -9,6 +9,7 @@ import typer
 
 from psi_core import __version__
 from psi_core.errors import PsiError
+from psi_core.startup import collect_garbage_less_often
 
 _COMMANDS = (
     "demo", "init", "check", "compare", "run", "backfill", "notify",
@@ -33,6 +34,7 @@ def _psi(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    collect_garbage_less_often()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # Plain tracebacks and help: the rich ones print local variables, which may hold secrets, and load slowly.
     app = typer.Typer(

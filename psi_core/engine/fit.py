@@ -8,7 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from psi_core.engine.counting import count
-from psi_core.engine.fit_column import Brief, NotPickedError, Piece, fit_categories, fit_numbers, numbers_if_numeric
+from psi_core.engine.fit_column import (
+    Brief,
+    NotPickedError,
+    Piece,
+    fit_categories,
+    fit_numbers,
+    in_order,
+    numbers_if_numeric,
+)
 from psi_core.engine.kernel import Split, count_values, split_batch
 from psi_core.engine.local import count_parts
 from psi_core.engine.sampling import sample_of
@@ -129,7 +137,7 @@ class _Job:
             except UnusableTypeError as error:
                 skipped[name] = self._unusable(name, pieces, error)
             else:
-                for one, at in zip(values, holding, strict=True):
+                for one, at in zip(values, holding, strict=False):
                     total.add(_column_profile(name, one, fitted[name], splits[at]))
         return _Fitted(fitted, skipped, total.total)
 
@@ -145,7 +153,10 @@ class _Job:
         # A documented scorecard's bins are the point of it.
         kept = earlier if self.development and self.development.documented else None
         if (numbers := numbers_if_numeric(pieces, settings)) is not None:
-            return kept or fit_numbers(numbers, brief), numbers
+            if kept:
+                return kept, numbers
+            ordered = in_order(numbers)
+            return fit_numbers(ordered, brief), numbers if self.method.segments else [ordered]
         by_evidence = settings.binning is Strategy.WOE
         if kept := kept or (earlier if by_evidence else None):  # Production data has no target.
             return kept, [as_categories(array) for _, array in pieces]

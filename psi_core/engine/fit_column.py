@@ -86,12 +86,17 @@ def _has_leading_zero(array: pa.Array, numbers: Numbers) -> bool:
     )
 
 
-def fit_numbers(pieces: Sequence[Numbers], brief: Brief) -> NumericBins:
-    ordered = np.concatenate([one.values for one in pieces])
-    ordered.sort()
-    if not brief.named and _is_sequence(usable_values(ordered, brief.settings), brief.baseline_rows):
+def in_order(pieces: Sequence[Numbers]) -> Numbers:
+    values = np.concatenate([one.values for one in pieces])
+    values.sort()
+    unreadable = [one.unreadable for one in pieces if one.unreadable is not None]
+    return Numbers(values, np.concatenate(unreadable) if unreadable else None, is_sorted=True)
+
+
+def fit_numbers(ordered: Numbers, brief: Brief) -> NumericBins:
+    if not brief.named and _is_sequence(usable_values(ordered.values, brief.settings), brief.baseline_rows):
         raise NotPickedError("distinct integers in sequence, like an id")
-    return fit_numeric(ordered, brief.settings, brief.baseline_rows)
+    return fit_numeric(ordered.values, brief.settings, brief.baseline_rows)
 
 
 def _is_sequence(ordered: NDArray[np.float64], baseline_rows: int) -> bool:
@@ -157,8 +162,8 @@ def _markers(names: pa.Array, untyped: bool) -> tuple[str, ...]:
 
 def _refuse_ids_and_dates(names: pa.Array, rows: NDArray[np.int64], distinct: int) -> None:
     total = int(rows.sum())
-    with_digits = any(char.isdigit() for char in names[int(rows.argmax())].as_py())
-    if total and with_digits and rows[filled(pc.match_substring_regex(names, _DATE), False)].sum() >= 0.9 * total:
+    commonest_is_a_date = total and re.match(_DATE, names[int(rows.argmax())].as_py())
+    if commonest_is_a_date and rows[filled(pc.match_substring_regex(names, _DATE), False)].sum() >= 0.9 * total:
         raise NotPickedError("dates written as text")
     if distinct > FEW_VALUES and distinct > 0.9 * total:
         raise NotPickedError("nearly every value is distinct")

@@ -107,16 +107,17 @@ def count_values(values: Numbers | Categories, bins: Bins, splits: Sequence[Spli
 
 def _count_numbers(numbers: Numbers, bins: NumericBins) -> Counts:
     rows = len(numbers.values)
-    below = _rows_below(numbers.values, bins.grid)
+    below = _rows_below(numbers, bins.grid)
     cells = [upper - lower for lower, upper in pairwise([0, *below])]
     unreadable = 0 if numbers.unreadable is None else int(np.count_nonzero(numbers.unreadable))
     return bins.counts(cells, rows - below[-1], unreadable)
 
 
-def _rows_below(values: NDArray[np.float64], cuts: Sequence[float]) -> list[int]:
+def _rows_below(numbers: Numbers, cuts: Sequence[float]) -> list[int]:
     """The rows below each cut, and last those that are not NaN."""
-    if len(values) <= _FEW_ROWS:
-        below: list[int] = np.sort(values).searchsorted((*cuts, np.nan)).tolist()
+    values = numbers.values
+    if numbers.is_sorted or len(values) <= _FEW_ROWS:
+        below: list[int] = (values if numbers.is_sorted else np.sort(values)).searchsorted((*cuts, np.nan)).tolist()
         return below
     # On a batch that fits the cache, a comparison per cut is several times as fast as a binary search per row.
     flags = np.empty(len(values), bool)

@@ -28,6 +28,8 @@ class Numbers:
     values: NDArray[np.float64]
     """NaN where missing or unreadable."""
     unreadable: NDArray[np.bool_] | None = None
+    is_sorted: bool = False
+    """Sorted values can be counted by a search, but no longer line up with their rows."""
 
 
 @dataclass(frozen=True)

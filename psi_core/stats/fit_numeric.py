@@ -168,7 +168,7 @@ class _Sorted:
         """An edge at `target`, unless that is on a repeated value."""
         values = self._values
         upper = min(int(values.searchsorted(target)), len(values) - 1)
-        nearest = min(upper, max(upper - 1, 0), key=lambda index: abs(values.item(index) - target))
+        nearest = upper - 1 if upper and target - values.item(upper - 1) < values.item(upper) - target else upper
         value = values.item(nearest)
         if abs(value - target) <= tolerance(value):
             run = self._run(nearest)
@@ -194,6 +194,8 @@ class _Sorted:
 
 def _plain(value: float) -> float:
     """The shortest spelling of a value: 0.7 for float32's 0.699999988."""
+    if float(f"{value:.6g}") == value:
+        return value
     low, high = spellings(value, 0.0)
     return next((short for digits in (6, 7, 8) if low <= (short := float(f"{value:.{digits}g}")) <= high), value)
 

@@ -110,7 +110,8 @@ class Profile:
 def _settled(counts: Counts, rows: int) -> Counts:
     if counts.rows == rows and not counts.others:
         return counts
-    common = {value: count for value, count in sorted(counts.others.items()) if count >= common_rows(rows)}
+    least = common_rows(rows)
+    common = dict(sorted(pair for pair in counts.others.items() if pair[1] >= least))
     return replace(counts, missing=counts.missing + rows - counts.rows, others=common)
 
 

@@ -16,14 +16,14 @@ def spellings(value: float, scale: float = 1.0) -> tuple[float, float]:
     That is the error of a little arithmetic (0.1 + 0.2) or of a trip through float32 (0.7 and 0.699999988).
     It is far tighter than `tolerance`: 9,999.99 is never 10,000. `scale` is the column's magnitude.
     """
-    twins = [value]
-    if not float(value).is_integer() and abs(value) < _FLOAT32_MAX:
+    size, low, high = abs(value), value, value
+    if size < _FLOAT32_MAX and not float(value).is_integer():
         single = np.float32(value)
-        copies = (float(single), float(str(single)))
-        if any(abs(copy - value) <= 1e-12 * abs(value) for copy in copies):
-            twins += copies
-    error = min(1e-12 * abs(value) + 1e-14 * min(scale, 1.0), 0.25)
-    return min(twins) - error, max(twins) + error
+        exact, short = float(single), float(str(single))
+        if abs(exact - value) <= 1e-12 * size or abs(short - value) <= 1e-12 * size:
+            low, _, high = sorted((value, exact, short))
+    error = min(1e-12 * size + (1e-14 if scale > 1 else 1e-14 * scale), 0.25)
+    return low - error, high + error
 
 
 def show(value: float, digits: int = 12) -> str:
