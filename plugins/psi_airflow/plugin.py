@@ -10,10 +10,14 @@ from airflow.plugins_manager import AirflowPlugin
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
 
-PREFIX = "/psi"
+_PREFIX = "/psi"
+_ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24">'
+    '<path d="M4 21V13M9.5 21V3M15 21V8M20.5 21V15" stroke="#6b95d6" stroke-width="3.5" stroke-linecap="round"/></svg>'
+)
 
 
-def airflow_root() -> str:
+def _airflow_root() -> str:
     """The path under which Airflow is served, without its last slash."""
     return urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")
 
@@ -25,28 +29,22 @@ class _Dashboard:
     def _app(self) -> "ASGIApp":
         from psi_airflow.dashboard import dashboard
 
-        return dashboard(airflow_root())
+        return dashboard(_airflow_root())
 
     async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
         await self._app(scope, receive, send)
 
 
-def _icon(colour: str) -> str:
-    lines = f'<path d="M4 20V13M9 20V5M15 20V9M20 20V15" stroke="{colour}" stroke-width="2.5" stroke-linecap="round"/>'
-    return "data:image/svg+xml," + quote(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24">{lines}</svg>')
-
-
 class PsiPlugin(AirflowPlugin):
     name = "psi"
-    fastapi_apps: list[Any] = [{"name": "PSI dashboard", "app": _Dashboard(), "url_prefix": PREFIX}]  # noqa: RUF012
+    fastapi_apps: list[Any] = [{"name": "PSI dashboard", "app": _Dashboard(), "url_prefix": _PREFIX}]  # noqa: RUF012
     external_views: list[Any] = [  # noqa: RUF012
         {
             "name": "PSI",
-            "href": f"{airflow_root()}{PREFIX}/",
+            "href": f"{_airflow_root()}{_PREFIX}/",
             "destination": "nav",
             "nav_top_level": True,
             "url_route": "psi",
-            "icon": _icon("#3f4a5a"),
-            "icon_dark_mode": _icon("#e5e9f0"),
+            "icon": f"data:image/svg+xml,{quote(_ICON)}",
         }
     ]

@@ -131,7 +131,7 @@ def export(
     stored = _find(name, version)
     text = as_json(stored) if is_json else as_table(stored.baseline)
     if out:
-        save(out, text.encode())
+        save(out, text.encode("utf-8" if is_json else "utf-8-sig"))  # Excel needs the mark to read UTF-8.
         say(f"Wrote {stored.version} to {out}.", stderr=True)
     else:
         print(text, end="")

@@ -1,11 +1,14 @@
 """How the bins of two baseline versions differ."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 from psi_core.stats.baseline import Baseline
 from psi_core.stats.bins import Bins, CategoricalBins, NumericBins
 from psi_core.stats.psi import psi
-from psi_core.stats.rounding import show
+from psi_core.stats.rounding import show, tolerance
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class ColumnDiff:
     psi: float | None = None
     """Between the two versions' counts, where their bins are the same."""
 
-    @property
+    @cached_property
     def edges(self) -> tuple[list[float], list[float]] | None:
         if isinstance(self.before, NumericBins) and isinstance(self.after, NumericBins):
             return distinct_edges(self.before.edges), distinct_edges(self.after.edges)
@@ -34,7 +37,7 @@ class ColumnDiff:
         moved = max(
             min(abs(edge - other) for other in two) for one, two in (self.edges, (after, before)) for edge in one
         )
-        return moved / span if moved else 1.0
+        return max(moved / span if moved else 0.0, 1e-9)
 
     @property
     def summary(self) -> str:
@@ -51,9 +54,9 @@ class ColumnDiff:
         if len(before.labels) != len(after.labels) or len(old) != len(new):
             return f"{len(before.labels)} bins became {len(after.labels)}."
         if not (moves := [pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]]):
-            return "The same edges, with other special values or closed sides."
+            return "Almost the same edges."
         was, now = max(moves, key=lambda pair: abs(pair[0] - pair[1]))
-        return f"{len(moves)} of {len(old)} edges moved, the farthest from {show(was, 5)} to {show(now, 5)}."
+        return f"{len(moves)} of {len(old)} edges moved, the farthest from {show(was)} to {show(now)}."
 
 
 def diff_baselines(before: Baseline, after: Baseline) -> list[ColumnDiff]:
@@ -63,9 +66,12 @@ def diff_baselines(before: Baseline, after: Baseline) -> list[ColumnDiff]:
     return sorted(found, key=lambda one: (-one.size, -(one.psi or 0.0)))
 
 
-def distinct_edges(edges: tuple[float, ...] | list[float]) -> list[float]:
-    """The two edges that lie a tolerance either side of a repeated value are shown as that value."""
-    return list(dict.fromkeys(float(show(round(edge, 8), 5)) for edge in edges))
+def distinct_edges(edges: Sequence[float]) -> list[float]:
+    """Rounded for reading. An edge that lies a tolerance from a repeated value, or a pair, becomes that value."""
+    plain = [0.0 if abs(edge) <= tolerance(0.0) else edge for edge in edges]
+    apart = plain[:1] + [edge for last, edge in pairwise(plain) if edge - last > 2.5 * tolerance(edge)]
+    rounded = ([float(show(edge, digits)) for edge in apart] for digits in (5, 7, 9))
+    return next((one for one in rounded if len(set(one)) == len(apart)), apart)
 
 
 def _alike(before: Bins | None, after: Bins | None) -> bool:
@@ -95,7 +101,7 @@ def _categories_moved(before: CategoricalBins, after: CategoricalBins) -> str:
     old, new = ([value for group in bins.groups for value in group] for bins in (before, after))
     changes = {"Gained a bin": sorted({*new} - {*old}), "Now in (other)": sorted({*old} - {*new})}
     said = [
-        f"{what}: {', '.join(values[:6])}{f' and {len(values) - 6} more' if values[6:] else ''}."
+        f"{what}: {'; '.join(values[:6])}{f' and {len(values) - 6} more' if values[6:] else ''}."
         for what, values in changes.items()
         if values
     ]

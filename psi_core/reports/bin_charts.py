@@ -1,12 +1,12 @@
 """Charts of one column's bins."""
 
 from collections.abc import Iterator, Sequence
-from unicodedata import east_asian_width
+from textwrap import wrap
 
 from markupsafe import Markup
 
 from psi_core.reports.charts import percent
-from psi_core.reports.language import Language
+from psi_core.reports.language import Language, text_width
 from psi_core.reports.svg import Frame, hover, picture, tag, text, ticks
 from psi_core.stats.results import BinResult, ColumnResult
 from psi_core.stats.rounding import show
@@ -33,7 +33,9 @@ def shares(result: ColumnResult, t: Language, width: int = 1200, anchor: str | N
     pairs, labels = shares_of(result), [t.bin(one.label) for one in result.bins]
     upper = Frame(52, width - 10, 26, 206, len(pairs), ticks(0.0, max(max(pair) for pair in pairs)))
     lines = [_lines(label, upper.band) for label in labels]
-    depth = 14 * max(map(len, lines)) if all(lines) else 12 + int(4.2 * min(max(map(_width, labels)), _LONGEST_SLANTED))
+    depth = (
+        14 * max(map(len, lines)) if all(lines) else 12 + int(4.2 * min(max(map(text_width, labels)), _LONGEST_SLANTED))
+    )
     # On the scale of the threshold at least, so that a stable column's contributions look as small as they are.
     most = max(result.psi_limits.warning / 2, *(one.contribution for one in result.bins))
     lower = Frame(upper.left, upper.right, 250 + depth, 300 + depth, len(pairs), [0.0, most])
@@ -71,7 +73,7 @@ def _names(frame: Frame, labels: Sequence[str], lines: Sequence[list[str]]) -> I
         for at, own in enumerate(lines):
             yield from (text(line, frame.x(at), frame.bottom + 15 + 13 * row) for row, line in enumerate(own))
         return
-    for at in range(0, len(labels), int(15 // frame.band + 1)):
+    for at in range(0, len(labels), int(20 // frame.band + 1)):
         x = frame.x(at)
         # A slanted label runs to the left, where the first few have little room.
         label = _cut(labels[at], min(_LONGEST_SLANTED, int(x / _LETTER / 0.76)))
@@ -79,21 +81,18 @@ def _names(frame: Frame, labels: Sequence[str], lines: Sequence[list[str]]) -> I
 
 
 def _lines(label: str, band: float) -> list[str]:
-    """The label in at most two lines that fit the band, or none if it cannot be done."""
-    room = band / _LETTER - 0.3
-    breaks = [[label[:at], label[at + 1 :]] for at, letter in enumerate(label) if letter == " "]
-    ways = [[label], *sorted(breaks, key=lambda way: max(map(_width, way)))]
-    return next((way for way in ways if max(map(_width, way)) <= room), [])
-
-
-def _width(label: str) -> int:
-    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in label)
+    """The label in lines that fit the band. A narrow band takes two lines of whole words, or else gives none."""
+    room = max(int(band / _LETTER * len(label) / max(text_width(label), 1)), 1)
+    if band >= 12 * _LETTER:
+        return wrap(label, room, max_lines=3, placeholder="…")
+    lines = wrap(label, room, break_long_words=False, break_on_hyphens=False)
+    return lines if len(lines) <= 2 and all(len(line) <= room for line in lines) else []
 
 
 def _cut(label: str, room: int) -> str:
-    if _width(label) <= room:
+    if text_width(label) <= room:
         return label
-    return next(label[:end] for end in range(room - 1, -1, -1) if _width(label[:end]) < room) + "…"
+    return next(label[:end] for end in range(room - 1, -1, -1) if text_width(label[:end]) < room) + "…"
 
 
 def edges_moved(before: Sequence[float], after: Sequence[float]) -> Markup:

@@ -17,7 +17,7 @@ from psi_core.store.history import Figures
 Link = Callable[[Period], str] | None
 
 _WIDTH, _HEIGHT = 600, 210
-_SHAPES: dict[str, str] = {Status.WARNING: "m0 -5.5l5.5 9.5h-11z", Status.CRITICAL: "m0 -6l6 6l-6 6l-6 -6z"}
+_SHAPES: dict[str, str] = {Status.WARNING: "M0 -5.5l5.5 9.5h-11z", Status.CRITICAL: "M0 -6l6 6l-6 6l-6 -6z"}
 
 
 class _Point(NamedTuple):
@@ -55,8 +55,8 @@ def missing_trend(trend: Trend, chosen: Period, t: Language, link: Link = None) 
 
 
 def row_counts(window: Timeline, rows: Values, chosen: Period, t: Language, link: Link = None) -> Markup:
-    frame = _frame(window, 0.0, max(_highest(rows), 4))
-    parts = list(_axes(frame, window, chosen, t, _short))
+    frame = _frame(window, 0.0, max(_highest(rows) * 1.05, 4))
+    parts = list(_axes(frame, window, None, t, _short))
     for at, (slot, count) in enumerate(zip(window.slots, rows, strict=True)):
         if count is not None:
             bar = frame.bar(at, count, min(frame.band * 0.7, 36.0), "current" if slot.period == chosen else "rows")
@@ -150,6 +150,7 @@ def _marker(frame: Frame, at: int, point: _Point) -> Markup:
     if point.value is None:
         return text("✕" if point.status == Status.ERROR else "∅", x, frame.bottom - 4, css="strong")
     if point.status in _SHAPES:
-        return tag("path", d=f"M{x:.1f} {frame.y(point.value):.1f}{_SHAPES[point.status]}", css=css)
+        place = f"translate({x:.1f} {frame.y(point.value):.1f})scale({min(max(frame.band / 10, 0.5), 1):.1f})"
+        return tag("path", d=_SHAPES[point.status], transform=place, css=css)
     radius = 3.5 if point.status == Status.INCONCLUSIVE else min(3.0, frame.band / 2.5)
     return tag("circle", cx=x, cy=frame.y(point.value), r=radius, css=css)

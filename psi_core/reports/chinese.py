@@ -68,13 +68,20 @@ PHRASES = {
     "against the development baseline": "对比开发基线",
     "against the rolling baseline": "对比滚动基线",
     "all columns": "全部变量",
+    "all data": "全部数据",
     "all rows": "全部样本",
     "Segments": "分群",
     "Segment": "分群",
+    "Share of the baseline": "占基线的比例",
+    "Share of this period": "占本期的比例",
     "Score PSI": "评分 PSI",
     "Worst column": "最不稳定的变量",
     # Charts
     "PSI by column and period": "各变量逐期 PSI",
+    "stable, over half the limit": "稳定，已过阈值的一半",
+    "Columns left out, because they were stable in every one of these periods: {count:,}.": (
+        "另有 {count:,} 个变量在这些期内均保持稳定，未列出。"
+    ),
     "not measured": "未计算",
     "PSI over time": "PSI 走势",
     "PSI of {name} over time": "{name} 的 PSI 走势",
@@ -106,6 +113,9 @@ PHRASES = {
     "Total": "合计",
     "left out": "不计入",
     "Empty on this side, so PSI uses a stand-in share:": "该侧没有样本，计算 PSI 时使用替代占比：",
+    "PSI leaves out the missing values, so the other shares are of the rows that have a value.": (
+        "PSI 不计入缺失值，因此其余分箱的占比以非缺失的行数为分母。"
+    ),
     "The mean points moved by {shift:+.2f}.": "平均得分变化 {shift:+.2f}。",
     "half a row over that side's rows, and never more than the other side's share.": (
         "0.5 除以该侧行数，且不超过另一侧的占比。"
@@ -159,6 +169,10 @@ PHRASES = {
     "Rolling baseline": "滚动基线",
     "{rows:,} rows from {origin}, stored {time}": "{rows:,} 行，来自 {origin}，保存于 {time}",
     "Refitted because: {reason}": "重新拟合的原因：{reason}",
+    "Only its shares are documented, so its counts are those shares of a stand-in sample size.": (
+        "文档只给出了占比，因此基线行数是按假定的样本量折算的。"
+    ),
+    "Its bins were fitted on a sample. Its counts are of every row.": "分箱由抽样数据拟合，行数按全部数据统计。",
     "Judged by": "计算程序",
     "Monitor file": "监控配置",
     # The audit trail
@@ -184,8 +198,8 @@ PHRASES = {
     "Title": "标题",
     # The workbook
     "History": "历史",
-    "Only the counts on the Bins sheet are typed in. Formulas compute the shares, and each PSI from them.": (
-        "“分箱”工作表中只有行数是直接填入的，占比和各项 PSI 均由公式算出。"
+    "Formulas compute each share and PSI from the counts on the Bins sheet. Filter it freely, but do not sort it.": (
+        "占比和 PSI 均由公式根据“分箱”工作表中的行数算出。该表可以筛选，但请勿排序。"
     ),
     "PSI by formula": "公式算出的 PSI",
     "PSI as stored": "保存的 PSI",

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from psi_core.reports.language import Language
+from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.results import ColumnResult
 from psi_core.stats.settings import Limits, MissingMode, Smoothing
-from psi_core.store.history import versions
+from psi_core.store.baselines import StoredBaseline
 from psi_core.store.monitors import KnownMonitor
 from psi_core.store.revisions import Revision
 
@@ -23,7 +22,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-def method(noise_check: bool | None, t: Language) -> list[str]:
+def method(noise_check: bool, t: Language) -> list[str]:
     noise = [
         t(
             "The noise check calls a breach inconclusive, and raises no alert, where sampling noise can explain it. "
@@ -44,7 +43,7 @@ def method(noise_check: bool | None, t: Language) -> list[str]:
             "PSI breaches a limit at or above it. The missing rate breaches one when it moves by more, either way. "
             "A PSI breach that vanishes without the missing bin is raised as a missing rate, and not as drift."
         ),
-        *([t("The noise check is off: every breach counts, however few the rows.")] if noise_check is False else noise),
+        *([t("The noise check is off: every breach counts, however few the rows.")] if not noise_check else noise),
     ]
 
 
@@ -79,18 +78,28 @@ def _columns(names: Sequence[str], groups: int, at: int, t: Language) -> str:
     return t("the other {count:,}", count=len(names)) if at == groups and len(names) > _NAMED else ", ".join(names)
 
 
-def facts(connection: sa.Connection, monitor: KnownMonitor, revision: Revision, t: Language) -> list[tuple[str, str]]:
+def facts(
+    monitor: KnownMonitor, revision: Revision, baselines: Iterable[StoredBaseline], t: Language
+) -> list[tuple[str, str]]:
     last_day = revision.period_end - timedelta(days=1)
-    found = [
+    return [
         (t("Period"), t("{first} to {last}", first=revision.period_start, last=last_day) + f" ({monitor.timezone})"),
         (t("Revision"), f"{revision.number} ({t.name(revision.cause)}), {t.time(revision.created_at)}, {revision.run}"),
         (t("Source fingerprint"), revision.fingerprint),
         (t("Profile"), revision.profile_id),
+        *(_baseline(one, t) for one in baselines),
+        (t("Judged by"), f"psi-monitor {revision.product_version}"),
     ]
-    for one in versions(connection, monitor.name):
-        if one.version in (revision.development_version, revision.rolling_version):
-            made = t("{rows:,} rows from {origin}, stored {time}", **one._asdict(), time=t.time(one.created_at))
-            refitted = t("Refitted because: {reason}", reason=one.reason) if one.reason else ""
-            title = t("Development baseline") if one.kind == "development" else t("Rolling baseline")
-            found.append((title, "\n".join(filter(None, (one.version, made, one.fingerprint, refitted)))))
-    return [*found, (t("Judged by"), f"psi-monitor {revision.product_version}")]
+
+
+def _baseline(stored: StoredBaseline, t: Language) -> tuple[str, str]:
+    made = {"rows": stored.rows, "origin": stored.recipe.origin, "time": t.time(stored.created_at)}
+    lines = [stored.version, t("{rows:,} rows from {origin}, stored {time}", **made), stored.fingerprint]
+    if stored.reason:
+        lines.append(t("Refitted because: {reason}", reason=stored.reason))
+    if stored.baseline.notional:
+        lines.append(t("Only its shares are documented, so its counts are those shares of a stand-in sample size."))
+    if stored.baseline.sampled:
+        lines.append(t("Its bins were fitted on a sample. Its counts are of every row."))
+    is_rolling = stored.recipe.kind is BaselineKind.ROLLING
+    return t("Rolling baseline") if is_rolling else t("Development baseline"), "\n".join(lines)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from unicodedata import east_asian_width
 from zoneinfo import ZoneInfo
 
 from psi_core.errors import InputError
@@ -45,7 +46,7 @@ class Language:
         return self(label) if label in (MISSING, OTHER) else label
 
     def sentences(self, reasons: Iterable[Reason]) -> str:
-        return sentences(reasons, self.findings)
+        return ("" if self.code == "zh" else " ").join(sentences([one], self.findings) for one in reasons)
 
     def smoothing(self, rule: Smoothing) -> str:
         if rule == "half_row":
@@ -92,6 +93,11 @@ class Language:
     @staticmethod
     def time(moment: datetime | None) -> str:
         return _NOTHING if moment is None else f"{moment.astimezone(_UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def text_width(text: str) -> int:
+    """In Latin letters, of which a Chinese character takes two."""
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 def _schedule(period: Period) -> Schedule:

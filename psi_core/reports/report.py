@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time
 from functools import cached_property
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from psi_core.alerts.history import read_history
+from psi_core.alerts.history import History, read_history
 from psi_core.reports import evidence, trail, views
 from psi_core.reports.evidence import Table
 from psi_core.reports.language import Language
@@ -21,6 +21,7 @@ from psi_core.stats.settings import Role
 from psi_core.store.baselines import get_baseline
 from psi_core.store.history import Figures, Flag, Judged, NotFoundError, stored_monitor
 from psi_core.store.results import get_findings, get_results
+from psi_core.store.revisions import Revision
 
 _HEAT_PERIODS = 13
 _TREND_PERIODS = 52
@@ -59,9 +60,9 @@ class Judgement:
     verdict: Verdict
     alerting: Sequence[BaselineKind] = (BaselineKind.DEVELOPMENT,)
 
-    @property
+    @cached_property
     def alerts(self) -> list[Finding]:
-        return [one for one in self.verdict.findings if not one.echo]
+        return sorted((one for one in self.verdict.findings if not one.echo), key=views.pressing)
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -118,7 +119,7 @@ class Report:
     judgement: Judgement
     facts: Sequence[tuple[str, str]]
     """Where its figures come from."""
-    noise_check: bool | None = None
+    noise_check: bool
     skipped: Mapping[str, str] = field(default_factory=dict)
     notice: str = ""
     past: Past | None = None
@@ -129,16 +130,39 @@ def read_report(
 ) -> Report:
     """Of the period that holds `day`, or else the latest. With `as_of`, from what was stored by the end of that day."""
     monitor = stored_monitor(connection, name)
-    known_at = min(monitor.calendar.midnight(as_of + timedelta(days=1)) - timedelta.resolution, now) if as_of else None
+    known_at = min(datetime.combine(as_of, time.max, monitor.calendar.zone), now) if as_of else None
     timeline = Timeline.read(connection, monitor, known_at)
     if not (judged := timeline.holding(day)):
         raise _no_result(name, timeline, day, as_of)
     revision = views.revision_of(connection, name, judged)
     verdict = Verdict(tuple(get_results(connection, judged.id)), tuple(get_findings(connection, judged.id)))
-    judgement = Judgement(verdict, judged.alerting)
-    recent, longer = (timeline.around(judged, size, ahead=0) for size in (_HEAT_PERIODS, _TREND_PERIODS))
-    alerts = read_history(connection, name, now, as_of=known_at)
-    past = Past(
+    judgement, alerts = Judgement(verdict, judged.alerting), read_history(connection, name, now, as_of=known_at)
+    versions = filter(None, (judged.development_version, judged.rolling_version))
+    baselines = [get_baseline(connection, name, version) for version in versions]
+    day = monitor.calendar.day(known_at or now)
+    return Report(
+        f"{name}, {t.period(judged.period)}",
+        monitor.description,
+        views.period_statuses(connection, [judged])[judged.id],
+        judgement,
+        evidence.facts(monitor, revision, baselines, t),
+        revision.settings.get("noise_check", True),
+        baselines[0].baseline.skipped,
+        t("As known at the end of {day}. What was stored or done later is left out.", day=day) if as_of else "",
+        _past(connection, timeline.until(judged), revision, judgement, alerts, t),
+    )
+
+
+def _past(
+    connection: sa.Connection,
+    timeline: Timeline,
+    revision: Revision,
+    judgement: Judgement,
+    alerts: History,
+    t: Language,
+) -> Past:
+    judged, recent, longer = timeline.judged[-1], timeline.last(_HEAT_PERIODS), timeline.last(_TREND_PERIODS)
+    return Past(
         judged,
         recent,
         views.heat_map(views.read_cells(connection, recent, judged.alerting[0], ALL_ROWS), recent, judged),
@@ -147,17 +171,6 @@ def read_report(
         trail.live_in(alerts.alerts, judged.id),
         trail.tables(connection, revision, alerts, recent.slots[0].period.start, t),
         revision.monitor_file,
-    )
-    return Report(
-        f"{name}, {t.period(judged.period)}",
-        monitor.description,
-        views.period_statuses(connection, [judged])[judged.id],
-        judgement,
-        evidence.facts(connection, monitor, revision, t),
-        revision.settings.get("noise_check", True),
-        get_baseline(connection, name, judged.development_version).baseline.skipped,
-        t("As known at the end of {day}. What was stored or done later is left out.", day=as_of) if as_of else "",
-        past,
     )
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from psi_core.periods import Period
 from psi_core.stats.profile import ALL_ROWS
-from psi_core.stats.results import AlertKind, Status
+from psi_core.stats.results import AlertKind, Finding, Status
 from psi_core.stats.settings import Role
 from psi_core.store import history
 from psi_core.store.history import Figures, Flag, Judged
@@ -21,6 +21,8 @@ from psi_core.store.tables import alerts, results, revisions
 WORST_FIRST = (Status.CRITICAL, Status.ERROR, Status.WARNING, Status.NO_DATA, Status.INCONCLUSIVE, Status.STABLE)
 RANK: dict[str, int] = {status: at for at, status in enumerate(WORST_FIRST)}
 
+_CALM = RANK[Status.NO_DATA]
+"""From this rank on, a status is no breach."""
 _MARKED_KINDS = (AlertKind.NEW_CATEGORY, AlertKind.QUALITY)
 _UNMEASURED: dict[str, Status] = {Outcome.NO_DATA: Status.NO_DATA, Outcome.BLOCKED: Status.ERROR}
 
@@ -32,6 +34,12 @@ def worst(statuses: Iterable[str]) -> Status:
 def tally(statuses: Iterable[str]) -> dict[Status, int]:
     counts = Counter(statuses)
     return {status: counts[status] for status in WORST_FIRST if counts[status]}
+
+
+def pressing(finding: Finding) -> tuple[bool, int, bool, float]:
+    """Orders findings: scores first, then by severity, those about all rows before segments', and the largest."""
+    size = (finding.value or 0.0) * (finding.kind is AlertKind.DRIFT)
+    return finding.role is not Role.SCORE, -finding.severity.rank, bool(finding.segment), -size
 
 
 def period_statuses(connection: sa.Connection, periods: Sequence[Judged]) -> dict[int, Status]:
@@ -85,12 +93,17 @@ class Timeline:
         at = self.judged.index(judged) + step
         return self.judged[at] if 0 <= at < len(self.judged) else None
 
-    def around(self, judged: Judged, size: int, ahead: int | None = None) -> "Timeline":
+    def until(self, judged: Judged) -> "Timeline":
+        return Timeline([slot for slot in self.slots if slot.period.start <= judged.period_start])
+
+    def last(self, size: int) -> "Timeline":
+        return Timeline(self.slots[-size:])
+
+    def around(self, judged: Judged, size: int) -> "Timeline":
         """At most `size` periods: the latest if `judged` is among them, or else with it in the middle."""
-        at = self.slots.index(Slot(judged.period, judged))
-        if ahead is None:
-            ahead = size if at >= len(self.slots) - size else max(size // 2, size - at - 1)
-        return Timeline(self.slots[: at + 1 + ahead][-size:])
+        if judged in self.last(size).judged:
+            return self.last(size)
+        return Timeline(self.slots[: max(len(self.until(judged).slots) + size // 2, size)]).last(size)
 
 
 class Cell(NamedTuple):
@@ -101,6 +114,17 @@ class Cell(NamedTuple):
     marks: tuple[AlertKind, ...]
     """What is wrong besides PSI."""
 
+    @property
+    def digits(self) -> int:
+        """Two, unless that would round a PSI up to a limit that it is under."""
+        psi, limits = self.figures.psi or 0.0, (self.figures.psi_warning, self.figures.psi_critical)
+        return 3 if any(psi < limit <= round(psi, 2) for limit in limits) else 2
+
+    @property
+    def is_near(self) -> bool:
+        """Stable, but over half way to a warning. Shading these shows a creep before it breaches."""
+        return self.status is Status.STABLE and 2 * (self.figures.psi or 0.0) >= self.figures.psi_warning
+
 
 class Row(NamedTuple):
     name: str
@@ -108,6 +132,11 @@ class Row(NamedTuple):
     cells: list[Cell | None]
     now: Cell | None
     """The cell of the chosen period."""
+
+    @property
+    def was_always_stable(self) -> bool:
+        """Of the periods that have rows."""
+        return all(cell.status is Status.STABLE for cell in self.cells if cell and cell.figures.current_rows)
 
 
 def read_cells(connection: sa.Connection, window: Timeline, baseline: str, segment: str) -> list[Cell]:
@@ -127,7 +156,9 @@ def cells(found: Iterable[Figures], flags: Iterable[Flag]) -> list[Cell]:
 def _cell(figures: Figures, flagged: dict[AlertKind, str]) -> Cell:
     if figures.missing_status in (Status.WARNING, Status.CRITICAL):
         flagged = {AlertKind.MISSING_RATE: figures.missing_status, **flagged}
-    return Cell(figures, worst([figures.status, *flagged.values()]), tuple(flagged))
+    # That a column could not be measured says more than the severity of the alert about it.
+    severities = () if figures.status == Status.ERROR else flagged.values()
+    return Cell(figures, worst([figures.status, *severities]), tuple(flagged))
 
 
 def heat_map(found: Iterable[Cell], window: Timeline, chosen: Judged) -> list[Row]:
@@ -150,7 +181,7 @@ def heat_map(found: Iterable[Cell], window: Timeline, chosen: Judged) -> list[Ro
 def _attention(row: Row) -> tuple[bool, int, int, float]:
     breach = min(RANK[cell.status] for cell in row.cells if cell)
     now = RANK[row.now.status] if row.now else len(RANK)
-    return not row.is_score, now, min(breach, RANK[Status.NO_DATA]), -((row.now and row.now.figures.psi) or 0.0)
+    return not row.is_score, now, min(breach, _CALM), -((row.now and row.now.figures.psi) or 0.0)
 
 
 class Trend(NamedTuple):
@@ -191,8 +222,10 @@ def segments(found: Iterable[Figures]) -> list[Segment]:
     for one in found:
         by_segment[one.segment].append(_cell(one, {}))
     whole = by_segment.pop(ALL_ROWS, None)
-    rows = [_segment(name, own, whole[0].figures) for name, own in by_segment.items()] if whole else []
-    return sorted(rows, key=lambda one: (RANK[one.highest.status], -one.rows))
+    if not (whole and whole[0].figures.current_rows):
+        return []
+    rows = [_segment(name, own, whole[0].figures) for name, own in by_segment.items()]
+    return sorted(rows, key=lambda one: (min(RANK[one.highest.status], _CALM), -one.rows, -(one.share_before or 0)))
 
 
 def read_segments(connection: sa.Connection, judged: Judged, baseline: str, column: str | None = None) -> list[Segment]:

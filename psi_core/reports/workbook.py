@@ -1,7 +1,8 @@
 """A report as a workbook, in which formulas compute each share, contribution and PSI from the bins' counts."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from textwrap import wrap
 from typing import Any, NamedTuple
 
 import xlsxwriter
@@ -9,7 +10,7 @@ import xlsxwriter
 from psi_core.errors import InputError
 from psi_core.reports import evidence, trail
 from psi_core.reports.evidence import Table
-from psi_core.reports.language import Language
+from psi_core.reports.language import Language, text_width
 from psi_core.reports.report import Past, Report
 from psi_core.stats.results import BinResult, ColumnResult
 from psi_core.stats.settings import Smoothing
@@ -25,6 +26,7 @@ _FORMATS: dict[str, dict[str, Any]] = {
     "share": {"num_format": "0.00%"},
     "psi": {"num_format": "0.000000"},
     "plain": {},
+    "centred": {"align": "center"},
     "critical": {"bold": True, "font_color": "#ffffff", "bg_color": "#c22b3a"},
     "error": {"bold": True, "font_color": "#ffffff", "bg_color": "#5d3a8f"},
     "warning": {"bold": True, "font_color": "#7a4a00", "bg_color": "#fde3a3"},
@@ -44,6 +46,7 @@ class _Cell(NamedTuple):
 class _Sheet:
     def __init__(self, book: Any, formats: dict[str, Any], name: str, widths: Sequence[int]) -> None:
         self._sheet, self._formats, self.rows = book.add_worksheet(name), formats, 0
+        self._widths = widths
         self._sheet.set_landscape()
         self._sheet.fit_to_pages(1, 0)
         for at, width in enumerate(widths):
@@ -64,21 +67,31 @@ class _Sheet:
                 self._sheet.write_string(*place, value, form)
         self.rows += 1
 
-    def add_header(self, headers: Iterable[str]) -> None:
+    def add_header(self, headers: Sequence[str]) -> None:
+        self._make_room(headers, [width - 2 for width in self._widths])
         self.add(*(_Cell(header, "header") for header in headers))
 
     def add_table(self, table: Table) -> None:
         self.add(_Cell(table.title, "label"))
         self.add_header(table.headers)
         for row in table.rows:
+            self._make_room(row, self._widths)
             self.add(*(_Cell(cell, "wrapped") for cell in row))
         self.add()
 
     def add_across(self, label: str, words: str, last: int) -> None:
-        """Text in cells merged up to column `last`. A merged cell does not grow by itself."""
+        """Text in cells merged up to column `last`."""
         self._sheet.merge_range(self.rows, 1, self.rows, last, "", self._formats["wrapped"])
-        self._sheet.set_row(self.rows, 15 * sum(len(line.encode()) // 110 + 1 for line in words.split("\n")))
+        self._make_room([words], [sum(self._widths[1 : last + 1])])
         self.add(_Cell(label, "label"), _Cell(words, "wrapped"))
+
+    def _make_room(self, texts: Sequence[str], widths: Sequence[int]) -> None:
+        """A row of wrapped text does not grow by itself in every program."""
+        lines = (
+            sum(len(wrap(line, max(width * len(line) // max(text_width(line), 1), 1))) for line in text.split("\n"))
+            for text, width in zip(texts, widths, strict=False)
+        )
+        self._sheet.set_row(self.rows, 15 * max(1, *lines) + 1)
 
     def make_filterable(self, columns: int) -> None:
         self._sheet.freeze_panes(1, 1)
@@ -95,11 +108,11 @@ def workbook(report: Report, t: Language) -> bytes:
         _summary(_Sheet(book, formats, t("Summary"), [26, 24, 24, 20, 50, 14]), report, t)
         first = {(line.result.baseline, line.result.name): at for at, line in enumerate(report.judgement.lines)}
         ordered = sorted(results, key=lambda one: (one.segment, first.get((one.baseline, one.name), len(first))))
-        _results(_Sheet(book, formats, "PSI", [26, 18, 14, *[13] * 14, 50]), ordered, t)
+        _results(_Sheet(book, formats, "PSI", [26, 18, 14, *[14] * 12, 50]), ordered, t)
         _bins(_Sheet(book, formats, t("Bins"), [26, 18, 14, 24, *[14] * 6]), ordered, t)
         if report.past:
             _history(_Sheet(book, formats, t("History"), [26, *[12] * len(report.past.recent.slots)]), report.past, t)
-            _audit(_Sheet(book, formats, t("Audit trail"), [22, 22, 22, 22, 22, 60]), report.past, t)
+            _audit(_Sheet(book, formats, t("Audit trail"), [22, 34, 22, 34, 22, 60]), report.past, t)
     return content.getvalue()
 
 
@@ -120,7 +133,9 @@ def _summary(sheet: _Sheet, report: Report, t: Language) -> None:
     headers = [t("Column"), t("Segment"), t("Kind"), t("Severity"), t("What happened"), t("State")]
     sheet.add_table(Table(t("Alerts"), headers[: 5 + bool(report.past)], alerts or [[t("None.")]]))
     sheet.add_table(evidence.thresholds((line.result for line in report.judgement.lines), t))
-    live = t("Only the counts on the Bins sheet are typed in. Formulas compute the shares, and each PSI from them.")
+    live = t(
+        "Formulas compute each share and PSI from the counts on the Bins sheet. Filter it freely, but do not sort it."
+    )
     for at, paragraph in enumerate([*evidence.method(report.noise_check, t), live]):
         sheet.add_across("" if at else t("Method"), paragraph, 4)
     for at, (name, why) in enumerate(report.skipped.items()):
@@ -140,9 +155,9 @@ def _results(sheet: _Sheet, results: Sequence[ColumnResult], t: Language) -> Non
     for one in results:
         row, live = sheet.rows + 1, [_Cell(None, "psi")] * 3
         if one.bins:
-            total = f"=SUM('{t('Bins')}'!I{first}:I{first + len(one.bins) - 1})"
+            total = f"=SUM('{t('Bins')}'!$I${first}:$I${first + len(one.bins) - 1})"
             agree = f'=IF(ABS(D{row}-E{row})<1E-9,"{t("yes")}","{t("NO")}")'
-            live = [_Cell(one.psi, "psi", total), _Cell(one.psi, "psi"), _Cell(t("yes"), "plain", agree)]
+            live = [_Cell(one.psi, "psi", total), _Cell(one.psi, "psi"), _Cell(t("yes"), "centred", agree)]
         sheet.add(*_place(one, t), *live, *_judgement(one, t))
         first += len(one.bins)
     sheet.make_filterable(len(headers))

@@ -38,7 +38,12 @@ def write_report(
 
 
 def write_comparison(
-    comparison: "Comparison", out: Path, baseline_label: str, current_label: str, language: str = "en"
+    comparison: "Comparison",
+    out: Path,
+    baseline_label: str,
+    current_label: str,
+    language: str = "en",
+    noise_check: bool = True,
 ) -> None:
     """The labels are the paths that were compared."""
     from psi_core import __version__
@@ -57,7 +62,8 @@ def write_comparison(
             (t("Source fingerprint"), now.fingerprint()),
             (t("Judged by"), f"psi-monitor {__version__}"),
         ],
-        skipped=comparison.skipped,
+        noise_check,
+        comparison.skipped,
     )
     save(out, rendered(report, suffix, language))
 

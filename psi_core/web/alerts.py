@@ -1,16 +1,19 @@
 """The page of alerts, and acting on them."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Annotated, Literal
 
+import sqlalchemy as sa
 from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 
 from psi_core.alerts import actions
-from psi_core.alerts.history import list_alerts, order
+from psi_core.alerts.history import list_alerts
 from psi_core.alerts.life import Alert, State
 from psi_core.errors import InputError
+from psi_core.reports.views import pressing
+from psi_core.store.history import judged_periods
 from psi_core.store.monitors import KnownMonitor
 from psi_core.store.trail import read_trail
 from psi_core.web.overview import Standing
@@ -53,6 +56,7 @@ def alerts_page(visit: Visiting, choice: Annotated[AlertChoice, Query()]) -> Res
             if alert.is_live != choice.ended
         ]
         standing = Standing.read(connection, monitors[0], visit.now) if choice.monitor else None
+        latest = {one.name: _latest_start(connection, one.name) for one in monitors}
         entries = read_trail(connection, choice.monitor)[::-1] if choice.monitor else []
     page = Page.of(sorted(found, key=_newest if choice.ended else _most_pressing), choice.page, _ROWS)
     return visit.page(
@@ -61,6 +65,7 @@ def alerts_page(visit: Visiting, choice: Annotated[AlertChoice, Query()]) -> Res
         choice=choice,
         standing=standing,
         page=page,
+        latest=latest,
         groups=[
             (one, [alert for alert in page.items if alert.monitor == one.name]) for one in _in_order(monitors, page)
         ],
@@ -69,12 +74,16 @@ def alerts_page(visit: Visiting, choice: Annotated[AlertChoice, Query()]) -> Res
     )
 
 
+def _latest_start(connection: sa.Connection, monitor: str) -> date:
+    return max((one.period_start for one in judged_periods(connection, monitor)), default=date.min)
+
+
 def _most_pressing(alert: Alert) -> tuple[object, ...]:
-    return alert.label != State.OPEN, -alert.latest.severity.rank, order(alert)
+    return alert.label != State.OPEN, -alert.latest.severity.rank, pressing(alert.finding)
 
 
 def _newest(alert: Alert) -> tuple[object, ...]:
-    return -alert.latest.period_start.toordinal(), order(alert)
+    return -alert.latest.period_start.toordinal(), -alert.latest.severity.rank, alert.id
 
 
 def _in_order(monitors: list[KnownMonitor], page: Page[Alert]) -> list[KnownMonitor]:

@@ -18,6 +18,7 @@ from psi_core.web import alerts, audit, monitor, overview
 from psi_core.web.access import Access
 from psi_core.web.visit import Site, links_of, render
 
+_FORM_BYTES = 100_000
 _HEADERS = {
     # The pages have no script, and load nothing.
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; frame-ancestors 'self'",
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 def create_app(store: Store, access: Access, clock: Callable[[], datetime] = lambda: datetime.now(UTC)) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(openapi_url=None, max_body_size=_FORM_BYTES)
     app.state.site = Site(store, access, clock)
     for pages in (overview, monitor, audit, alerts):
         app.include_router(pages.router)

@@ -44,7 +44,7 @@ def baselines_page(visit: Visiting, monitor: str, choice: Annotated[VersionChoic
         standing = Standing.read(connection, visit.monitor(connection, monitor), visit.now)
         versions, links = history.versions(connection, monitor), visit.links.of(monitor)
         if not versions:
-            return visit.page("waiting.html", standing=standing, links=links)
+            return visit.page("waiting.html", standing=standing, links=links, tab="Baselines")
         before, after = (named_version(connection, monitor, name) for name in _pair(versions, standing, choice))
         changes = diff_baselines(before.baseline, after.baseline)
         column = choice.column or next((one.name for one in changes if one.edges and all(one.edges)), "")
@@ -72,7 +72,7 @@ def _pair(versions: list[Version], standing: Standing, choice: VersionChoice) ->
 
 
 def _edges(connection: sa.Connection, timeline: Timeline, before: StoredBaseline, column: str) -> dict[str, Any]:
-    window, bins = Timeline(timeline.slots[-_EDGE_PERIODS:]), before.baseline.binning.columns.get(column)
+    window, bins = timeline.last(_EDGE_PERIODS), before.baseline.binning.columns.get(column)
     return {
         "window": window,
         "edges": history.rolling_edges(connection, window.ids, column),
@@ -98,12 +98,13 @@ def report_file(
     visit: Visiting,
     monitor: str,
     period: date | None = None,
+    as_of: date | None = None,
     form: Annotated[Literal["html", "xlsx"], Query(alias="format")] = "html",
     language: Literal["en", "zh"] = "en",
 ) -> Response:
     with visit.site.store.reading() as connection:
         name = visit.monitor(connection, monitor).name
-        report = read_report(connection, name, period, None, visit.now, Language.named(language))
+        report = read_report(connection, name, period, as_of, visit.now, Language.named(language))
     disposition = f'attachment; filename="{name}_{report.past and report.past.judged.period_start}.{form}"'
     content = writing.rendered(report, f".{form}", language)
     return Response(content, media_type=_TYPES[form], headers={"Content-Disposition": disposition})

@@ -22,8 +22,8 @@ class Links:
     def of(self, monitor: str) -> "Links":
         return Links(self.root, monitor)
 
-    def under(self, page: str, **query: object) -> str:
-        return self.to(f"monitors/{_quoted(self.monitor)}/{page}".removesuffix("/"), **query)
+    def under(self, path: str, **query: object) -> str:
+        return self.to(f"monitors/{_quoted(self.monitor)}/{path}".removesuffix("/"), **query)
 
     def alerts(self, **query: object) -> str:
         return self.to("alerts", monitor=self.monitor, **query)

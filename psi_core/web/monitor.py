@@ -79,7 +79,9 @@ def _focus(connection: sa.Connection, visit: Visit, standing: Standing, choice: 
         baseline,
         choice.segment,
         next((one for one in history.versions(connection, name) if one.version == wanted), None),
-        [one for one in get_findings(connection, judged.id) if _is_shown(one, choice.segment)],
+        sorted(
+            (one for one in get_findings(connection, judged.id) if _is_shown(one, choice.segment)), key=views.pressing
+        ),
         Links(visit.links.root, name, kept),
         None if asked else choice.period,
     )
@@ -94,7 +96,7 @@ def monitor_page(visit: Visiting, monitor: str, choice: Annotated[MonitorChoice,
     with visit.site.store.reading() as connection:
         standing = Standing.read(connection, visit.monitor(connection, monitor), visit.now)
         if not (focus := _focus(connection, visit, standing, choice)):
-            return visit.page("waiting.html", standing=standing, links=visit.links.of(monitor))
+            return visit.page("waiting.html", standing=standing, links=visit.links.of(monitor), tab="Results")
         window, place = focus.window(_HEAT_PERIODS), (focus.baseline, focus.segment)
         rows = views.heat_map(views.read_cells(connection, window, *place), window, focus.judged)
         return visit.page(
@@ -124,7 +126,7 @@ def column_page(visit: Visiting, monitor: str, choice: Annotated[ColumnChoice, Q
     with visit.site.store.reading() as connection:
         standing = Standing.read(connection, visit.monitor(connection, monitor), visit.now)
         if not (focus := _focus(connection, visit, standing, choice)):
-            return visit.page("waiting.html", standing=standing, links=visit.links.of(monitor))
+            return visit.page("waiting.html", standing=standing, links=visit.links.of(monitor), tab="Results")
         by_baseline = {
             kind: next(
                 iter(get_results(connection, focus.judged.id, *history.at(kind, focus.segment, [choice.name]))), None

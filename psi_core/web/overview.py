@@ -85,7 +85,7 @@ def monitors(visit: Visiting) -> Response:
 
 
 def _line(connection: sa.Connection, standing: Standing) -> _Line:
-    recent, latest = Timeline(standing.timeline.slots[-_RECENT:]), standing.latest
+    recent, latest = standing.timeline.last(_RECENT), standing.latest
     scores = []
     if latest:
         conditions = *history.at(latest.alerting[0], ALL_ROWS), results.c.role == Role.SCORE
