@@ -1,0 +1,10 @@
+import pytest
+
+from tests.support import stories
+
+
+@pytest.fixture(scope="module")
+def shifted(tmp_path_factory):
+    """For tests that only read."""
+    folder = tmp_path_factory.mktemp("shifted")
+    return stories.shifted(folder, f"sqlite:///{folder / 'psi.db'}")
