@@ -14,7 +14,7 @@ from psi_core.errors import InputError, PsiError
 from psi_core.periods import Period, Schedule
 from psi_core.pipeline.runtime import Runtime
 from psi_core.pipeline.timing import known, why_not_judged
-from psi_core.stats.wording import reason
+from psi_core.stats.wording import Reason, reason
 from psi_core.store.database import StoreError
 
 
@@ -57,18 +57,24 @@ def check_overdue(runtime: Runtime, monitor: Monitor, *, send: bool) -> str:
         with runtime.store.reading() as connection:
             period, stored = overdue_period(connection, monitor, now), read_periods(connection, monitor.name)
     except StoreError as error:
-        if send:
-            why = reason("run_failed", cause=str(error))
-            raise_alarm(runtime, monitor, known(monitor).last_due(now), why, notify=True)
-        raise
+        why, due = reason("run_failed", cause=str(error)), known(monitor).last_due(now)
+        raise PsiError(str(error) + (_alarm(runtime, monitor, due, why) if send else "")) from None
     judged = [calendar.holding(one.period_start) for one in stored]
     latest = f"The latest result is for {calendar.title(judged[-1])}." if judged else "It has no result yet."
     if period:
-        if send:
-            raise_alarm(runtime, monitor, period, reason("overdue"), notify=True)
-        raise PsiError(f"{monitor.name} is overdue: {calendar.title(period)} has no result. {latest}")
+        problem = f"{monitor.name} is overdue: {calendar.title(period)} has no result. {latest}"
+        raise PsiError(problem + (_alarm(runtime, monitor, period, reason("overdue")) if send else ""))
     span = calendar.covering(Period(judged[0].start, judged[-1].end)) if judged else []
     gaps = [one for one in sorted({*span} - {*judged}) if not why_not_judged(monitor, one, now)]
     fill = f"`psi backfill {monitor.name} --from {gaps[0].start} --to {gaps[-1].start}`" if gaps else ""
     note = f" Earlier periods without one: {len(gaps)}. {fill} judges them." if gaps else ""
     return f"{monitor.name} is on time. {latest}{note}"
+
+
+def _alarm(runtime: Runtime, monitor: Monitor, period: Period, why: Reason) -> str:
+    """What to add to the error if the alert did not reach every channel."""
+    try:
+        raise_alarm(runtime, monitor, period, why, notify=True)
+    except PsiError as error:
+        return f" Also: {error}"
+    return ""

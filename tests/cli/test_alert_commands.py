@@ -9,6 +9,7 @@ from psi_core.alerts import attempts
 from tests.support.alerting import CALM, CRITICAL, GAPS, Timeline, news
 from tests.support.inboxes import webhook
 from tests.support.monitors import FIRST_MONDAY, psi_command, week
+from tests.support.servers import free_port
 
 
 @pytest.fixture
@@ -135,6 +136,14 @@ def test_check_overdue_fails_until_the_due_period_has_a_result(timeline, psi):
     assert news(timeline.play(due, CALM)[0]) == [("pipeline", "resolved")]
     status, output, _ = psi("check --overdue")
     assert (status, f"psi backfill loans --from {week(5).start} --to {week(due - 1).start}" in output) == (0, True)
+
+
+def test_check_overdue_raises_the_alarm_without_the_store_and_says_if_nobody_heard(timeline, psi, monkeypatch):
+    monkeypatch.setenv("PSI_DATABASE_URL", f"postgresql://psi@127.0.0.1:{free_port()}/psi")
+    timeline.inbox.answers = [200, 500]
+    first, second = (psi("check --overdue --send") for _ in range(2))
+    assert "cannot use the store" in timeline.inbox.messages()[0]["message"]
+    assert (first[0], second[0], "cannot use the store" in second[2], "error 500" in second[2]) == (1, 1, True, True)
 
 
 def test_a_period_is_not_overdue_while_its_run_may_wait_or_the_baseline_is_incomplete(timeline, psi):
