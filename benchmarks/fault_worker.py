@@ -8,6 +8,7 @@ import math
 import os
 import signal
 import sys
+import tempfile
 import threading
 
 import apprise
@@ -41,6 +42,7 @@ def work(folder, url, number, death):
     """
     attempts.BACK_OFF = (0.02, 0.05)
     logging.disable()
+    tempfile.tempdir = str(folder)  # A killed worker leaves the file of its claim behind.
     steps = _plan(death, folder / "journal")
     runtime, monitor = Runtime(url), load_monitor(folder / "loans.yaml")
     try:
