@@ -65,7 +65,8 @@ class Language:
         """For an axis."""
         if _schedule(period) in (Schedule.DAILY, Schedule.WEEKLY):
             return f"{period.start}"
-        return f"{period.start.year}{'年' if self.code == 'zh' else ' '}{self.within_year(period)}"
+        year, within = period.start.year, self.within_year(period)
+        return f"{year}年{within}" if self.code == "zh" else f"{within} {year}"
 
     def within_year(self, period: Period) -> str:
         start, quarter = period.start, (period.start.month + 2) // 3
