@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,8 @@ _SUMMARY = ("name", "kind", "psi", "status", "missing_rate_baseline", "missing_r
 @dataclass(frozen=True, repr=False)
 class Comparison:
     verdict: Verdict
-    skipped: Mapping[str, str] = field(default_factory=dict)
+    method: Method
+    skipped: Mapping[str, str]
     """Columns that were not picked, with the reason."""
 
     @classmethod
@@ -36,7 +37,7 @@ class Comparison:
     ) -> "Comparison":
         checks = [*row_checks(profile), *column_checks(baseline.binning, profile, method)]
         failed = [check.finding for check in checks if not check.holds]
-        return cls(judge({kind: Pairing(baseline, profile)}, method, failed, AlertOn(kind)), baseline.skipped)
+        return cls(judge({kind: Pairing(baseline, profile)}, method, failed, AlertOn(kind)), method, baseline.skipped)
 
     @property
     def columns(self) -> list[ColumnResult]:

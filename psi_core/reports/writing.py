@@ -38,12 +38,7 @@ def write_report(
 
 
 def write_comparison(
-    comparison: "Comparison",
-    out: Path,
-    baseline_label: str,
-    current_label: str,
-    language: str = "en",
-    noise_check: bool = True,
+    comparison: "Comparison", out: Path, baseline_label: str, current_label: str, language: str = "en"
 ) -> None:
     """The labels are the paths that were compared."""
     from psi_core import __version__
@@ -62,7 +57,7 @@ def write_comparison(
             (t("Source fingerprint"), now.fingerprint()),
             (t("Judged by"), f"psi-monitor {__version__}"),
         ],
-        noise_check,
+        comparison.method.noise_check,
         comparison.skipped,
     )
     save(out, rendered(report, suffix, language))

@@ -35,4 +35,5 @@ def _bound(history: Sequence[float], rate: float) -> float:
 def _round_up(value: float) -> float:
     """To two significant digits."""
     digits = 1 - math.floor(math.log10(value))
-    return round(math.ceil(round(value * 10**digits, 9)) / 10.0**digits, digits)
+    scale = math.pow(10, digits)
+    return round(math.ceil(round(value * scale, 9)) / scale, digits)
