@@ -167,9 +167,15 @@ def _broken_dag(error: InputError, dag_id: str) -> DAG:
     def fail(context: Context) -> None:
         raise error
 
-    tags = {"psi", "broken monitor file"}
     dag = DAG(
-        dag_id, description=str(error), schedule="@daily", catchup=False, is_paused_upon_creation=False, tags=tags
+        dag_id,
+        description=str(error),
+        # With data intervals, the first run is at once and not at the next midnight.
+        schedule=CronDataIntervalTimetable(_CRON[Schedule.DAILY], "UTC"),
+        start_date=_FAR_BACK,
+        catchup=False,
+        is_paused_upon_creation=False,
+        tags={"psi", "broken monitor file"},
     )
     PsiStep(dag=dag, task_id="mend_the_monitor_file", call=fail)
     return dag

@@ -17,7 +17,12 @@ def needed_columns(binnings: Sequence[Binning]) -> list[str]:
 
 
 def count_parts(parts: Iterable[Part], binnings: Sequence[Binning]) -> list[Profile]:
-    return [profile.settled() for profile in _add_up(run_in_order(_tasks(parts, binnings)), binnings)]
+    return [profile.settled() for profile in count_unsettled(parts, binnings)]
+
+
+def count_unsettled(parts: Iterable[Part], binnings: Sequence[Binning]) -> list[Profile]:
+    """For some of a snapshot's rows, to be added to counts that were made elsewhere."""
+    return add_up(run_in_order(_tasks(parts, binnings)), binnings)
 
 
 def _tasks(parts: Iterable[Part], binnings: Sequence[Binning]) -> Iterator[Callable[[], list[Profile]]]:
@@ -34,10 +39,10 @@ def _count_columns(part: Part, binnings: Sequence[Binning], columns: Sequence[st
     if first:
         rows = {} if reading else {ALL_ROWS: part.rows}
         found.append([Profile(rows, undated=part.undated, days=part.days)] * len(binnings))
-    return _add_up(found, binnings)
+    return add_up(found, binnings)
 
 
-def _add_up(profiles: Iterable[list[Profile]], binnings: Sequence[Binning]) -> list[Profile]:
+def add_up(profiles: Iterable[list[Profile]], binnings: Sequence[Binning]) -> list[Profile]:
     sums = [ProfileSum(one.segments) for one in binnings]
     for batch in profiles:
         for total, profile in zip(sums, batch, strict=True):

@@ -15,8 +15,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from psi_core.engine.local import needed_columns
-from psi_core.engine.partial import count_unsettled
+from psi_core.engine.local import add_up, count_unsettled, needed_columns
 from psi_core.errors import InputError, PsiError
 from psi_core.sources.data_file import DataFile
 from psi_core.sources.files import FileSnapshot, Selection, selected_parts, undated_rows
@@ -24,7 +23,7 @@ from psi_core.sources.listing import FORMATS
 from psi_core.sources.merging import merged
 from psi_core.sources.spans import Extent
 from psi_core.stats.bins import Binning
-from psi_core.stats.profile import Profile, ProfileSum
+from psi_core.stats.profile import Profile
 
 TASK_BYTES = 256 << 20
 _LOCAL = {"spark.master": "local[*]", "spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
@@ -47,19 +46,17 @@ class _Counted:
 
 def count_on_spark(snapshot: FileSnapshot, binnings: Sequence[Binning]) -> list[Profile]:
     tasks = [_Task(at, share) for at, selection in enumerate(snapshot.selections) for share in _shares(selection)]
-    sums = [ProfileSum(one.segments) for one in binnings]
+    found = list(_run(tasks, binnings, snapshot.spark or {})) if tasks else []
     extents: dict[int, dict[str, list[Extent]]] = defaultdict(lambda: defaultdict(list))
-    for counted in _run(tasks, binnings, snapshot.spark or {}) if tasks else ():
-        for total, profile in zip(sums, counted.profiles, strict=True):
-            total.add(profile)
+    for counted in found:
         for path, extent in counted.extents:
             extents[counted.number][path].append(extent)
+    profiles = [counted.profiles for counted in found]
     for number, one in enumerate(snapshot.selections):
         if one.spans is not None:
             by_file = [Extent.joined(extents[number][file.file.path]) for file in one.files]
-            for total in sums:
-                total.add(Profile(undated=undated_rows(one.files, by_file, one.spans)))
-    return [total.total.settled() for total in sums]
+            profiles.append([Profile(undated=undated_rows(one.files, by_file, one.spans))] * len(binnings))
+    return [total.settled() for total in add_up(profiles, binnings)]
 
 
 def _shares(selection: Selection) -> Iterator[Selection]:

@@ -15,8 +15,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from psi_core.engine.kernel import count_distinct, segment_of
-from psi_core.engine.local import needed_columns
-from psi_core.engine.partial import count_unsettled
+from psi_core.engine.local import add_up, count_unsettled, needed_columns
 from psi_core.engine.values import as_categories
 from psi_core.sources.python_values import to_array
 from psi_core.sources.reading import Reading
@@ -38,12 +37,8 @@ _FETCH_ROWS = 50_000
 
 
 def count_in_database(snapshot: SqlSnapshot, binnings: Sequence[Binning]) -> list[Profile]:
-    sums = [ProfileSum(one.segments) for one in binnings]
     with snapshot.origin.reads(snapshot.spans) as reads:
-        for read in reads:
-            for total, profile in zip(sums, _count_read(read, binnings), strict=True):
-                total.add(profile)
-    return [total.total.settled() for total in sums]
+        return [total.settled() for total in add_up((_count_read(read, binnings) for read in reads), binnings)]
 
 
 def _count_read(read: Read, binnings: Sequence[Binning]) -> list[Profile]:

@@ -13,6 +13,7 @@ from psi_core.pipeline.scorecard_table import read_table
 from psi_core.pipeline.timing import is_ready, rolling_window
 from psi_core.sources.base import Snapshot
 from psi_core.sources.opening import open_path
+from psi_core.sources.spans import joined
 from psi_core.stats.baseline import Baseline, BaselineKind
 from psi_core.store.baselines import Recipe, StoredBaseline, add_baseline, find_baseline
 from psi_core.store.codec import digest
@@ -67,7 +68,7 @@ def development_recipe(monitor: Monitor, era: Era) -> Recipe:
 
 
 def rolling_recipe(monitor: Monitor, period: Period, development: StoredBaseline) -> Recipe | None:
-    spans = _joined(rolling_window(monitor, period))
+    spans = tuple(joined(rolling_window(monitor, period)))
     made_of = [spans, monitor.settings.timezone, development.version]
     return _recipe(monitor, BaselineKind.ROLLING, spans, _in_words(spans), made_of) if spans else None
 
@@ -112,14 +113,6 @@ def _keep(runtime: Runtime, recipe: Recipe, fitted: Baseline, snapshot: Snapshot
 def _recipe(monitor: Monitor, kind: BaselineKind, spans: tuple[Period, ...], origin: str, made_of: object) -> Recipe:
     window = f"{spans[0].start:%Y%m%d}-{spans[-1].end:%Y%m%d}-" if spans else ""
     return Recipe(monitor.name, kind, f"{kind}-{window}{digest(made_of)[:10]}", origin, spans)
-
-
-def _joined(periods: Sequence[Period]) -> tuple[Period, ...]:
-    spans: list[Period] = []
-    for period in periods:
-        start = spans.pop().start if spans and spans[-1].end == period.start else period.start
-        spans.append(Period(start, period.end))
-    return tuple(spans)
 
 
 def _in_words(spans: Sequence[Period]) -> str:

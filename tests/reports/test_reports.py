@@ -161,3 +161,7 @@ def test_two_files_get_the_same_report(tmp_path, capsys):
     assert (page.row("score")[1], page.row("region")[1]) == ("◆ critical", "✕ error")
     assert "march.parquet: 1 file" in page.row("Source fingerprint")[1]
     assert "Not monitored: at" in page.text
+    assert "The noise check is off" not in page.text
+    files = tmp_path / "train.csv", tmp_path / "march.parquet"
+    assert psi_command(capsys, "compare", *files, "--out", out, "--set", "noise_check=false")[0] == 0
+    assert "The noise check is off" in out.read_text()
