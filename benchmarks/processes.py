@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from psi_core.startup import numpy_settings
+
 ROOT = Path(__file__).parents[1]
 CACHE = ROOT / ".bench"
 PSI = [str(Path(sys.executable).with_name("psi"))]
@@ -16,8 +18,8 @@ RIVALS = {"scouter-ml": "0.25.0", "toad": "0.1.7", "feature-engine": "1.9.4", "e
 
 _UNDECLARED = {"toad": ("joblib", "scikit-learn", "seaborn")}
 
-# Settings that some machines use to hold NumPy to an old processor.
-_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("OPENBLAS_", "PSI_"))}
+# Every rival gets the settings that `psi` gives itself, which speed them up too.
+_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PSI_")} | numpy_settings()
 
 
 @dataclass(frozen=True, order=True)

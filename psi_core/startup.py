@@ -1,8 +1,24 @@
 """For processes that are the product's own: the `psi` command and Airflow's tasks."""
 
 import gc
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
 
 
-def collect_garbage_less_often() -> None:
-    """Most of a short run is imports, which make many objects and no garbage. Scanning them took a sixth of it."""
+def tune_process() -> None:
+    # Most of a short run is imports, which make many objects and no garbage. Scanning them took a sixth of it.
     gc.set_threshold(200_000)
+    for name, value in numpy_settings().items():
+        os.environ.setdefault(name, value)
+
+
+def numpy_settings() -> dict[str, str]:
+    """Variables that NumPy reads as it is imported."""
+    settings = {"OPENBLAS_NUM_THREADS": "1"}  # Nothing here multiplies matrices, and idle threads spin at start-up.
+    with suppress(OSError), Path("/proc/cpuinfo").open() as processors:
+        if re.search(r"AuthenticAMD\ncpu family\s+: 25\n", processors.read(200)):
+            # On AMD's Zen 4, sorting is four times as fast without AVX-512.
+            settings["NPY_DISABLE_CPU_FEATURES"] = "X86_V4 AVX512_ICL AVX512_SPR"
+    return settings

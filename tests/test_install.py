@@ -30,11 +30,13 @@ with airflow.running(["api-server"]), httpx.Client(base_url=airflow.url, trust_e
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("python", ["3.11", "3.13"])
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_demo_a_dag_and_the_dashboard_work_once_installed(python, origin, tmp_path):
+@pytest.mark.parametrize(
+    ("python", "origin", "airflow"),
+    [("3.11", "wheel", ">=3"), ("3.13", "wheel", ">=3"), ("3.11", "git", "==3.3.0"), ("3.13", "git", ">=3")],
+)
+def test_the_demo_a_dag_and_the_dashboard_work_once_installed(python, origin, airflow, tmp_path):
     def run(*command):
-        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PSI_HOME")}
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-4000:]
         return done.stdout
@@ -44,7 +46,7 @@ def test_the_demo_a_dag_and_the_dashboard_work_once_installed(python, origin, tm
         run(UV, "build", "--wheel", "--out-dir", "dist", ROOT)
         (package,) = tmp_path.glob("dist/*.whl")
     run(UV, "venv", "--no-python-downloads", "--python", python, "env")
-    run(UV, "pip", "install", "--compile-bytecode", "--python", "env/bin/python", package)
+    run(UV, "pip", "install", "--compile-bytecode", "--python", "env/bin/python", package, f"apache-airflow{airflow}")
     assert run("env/bin/psi", "demo").count("Message sent") == 2
 
     (tmp_path / "dags").mkdir()

@@ -13,7 +13,7 @@ from psi_airflow.run_context import Run, task_runtime
 from psi_core.config.monitor import Monitor
 from psi_core.errors import InputError, PsiError
 from psi_core.periods import Period
-from psi_core.startup import collect_garbage_less_often
+from psi_core.startup import tune_process
 
 if TYPE_CHECKING:
     from psi_core.pipeline.runtime import Runtime
@@ -53,7 +53,7 @@ class Call:
         return self  # Airflow copies an operator's attributes, and a monitor is large and never changes.
 
     def __call__(self, context: Context) -> Any:
-        collect_garbage_less_often()
+        tune_process()
         return self.function(Job(self.monitor, context))
 
 

@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
 
 from psi_core import __version__
 from psi_core.errors import PsiError
-from psi_core.startup import collect_garbage_less_often
+from psi_core.startup import tune_process
 
 _COMMANDS = (
     "demo", "init", "check", "compare", "run", "backfill", "notify",
@@ -34,7 +35,7 @@ def _psi(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    collect_garbage_less_often()
+    tune_process()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # Plain tracebacks and help: the rich ones print local variables, which may hold secrets, and load slowly.
     app = typer.Typer(
@@ -50,6 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def run_app(app: typer.Typer, arguments: Sequence[str]) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # A terminal or a redirect may lack a category's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="psi")
     except PsiError as error:

@@ -9,6 +9,8 @@ from psi_core.errors import did_you_mean
 
 Location = tuple[str | int, ...]
 
+_DATE = "should be a real date written year first, such as 2026-03-02"
+
 
 def describe(error: ValidationError, model: type[BaseModel], data: Any) -> tuple[Location, str]:
     """The most telling problem and where it is. A misspelt key explains the missing one, so it goes first."""
@@ -22,7 +24,11 @@ def describe(error: ValidationError, model: type[BaseModel], data: Any) -> tuple
     if first["type"] == "string_pattern_mismatch":
         return location, f"{_dotted(location)} may hold only letters, digits, _ and -."
     # A value that may take several forms has a problem for each.
-    alike = [one["msg"] for one in problems if _in_data(one["loc"], data) == location]
+    alike = [
+        _DATE if one["type"].startswith("date_") else one["msg"]
+        for one in problems
+        if _in_data(one["loc"], data) == location
+    ]
     text = ", or ".join(
         dict.fromkeys(message.removeprefix("Value error, ").removeprefix("Input ") for message in alike)
     )

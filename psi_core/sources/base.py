@@ -10,8 +10,8 @@ import pyarrow as pa
 from psi_core.errors import ColumnError
 from psi_core.periods import Period
 
-BATCH_ROWS = 131_072
-"""A column of this many doubles stays in a core's cache while it is counted."""
+BATCH_ROWS = 262_144
+"""A column of this many doubles stays in the processor's cache while it is counted."""
 
 UNTYPED = b"untyped"
 """The key, in a field's metadata, of text from a format without types. Such text may be numbers."""

@@ -145,7 +145,10 @@ class CsvReader:
 
     def _last_record_end(self, data: bytes) -> int:
         end = last_line_end(data)
-        quotes = self._quotes(data) if b'"' in data else np.empty(0, np.intp)
+        last = data.rfind(b'"', 0, end)
+        if last < 0 or (last and data[last - 1] not in f'{self._separator}\r\n"'.encode()):
+            return end  # That quote closes a field or is text, whatever came before it.
+        quotes = self._quotes(data)
         while (before := int(quotes.searchsorted(end))) % 2:
             end = last_line_end(data, int(quotes[before - 1]))
         return end

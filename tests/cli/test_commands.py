@@ -178,3 +178,10 @@ def test_a_command_imports_only_what_it_needs(bench, arguments, unwanted):
         check=True,
     )
     assert not unwanted & {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+
+
+def test_letters_that_the_terminal_lacks_are_escaped(tmp_path):
+    (tmp_path / "rows.csv").write_text("城市\n" + "a\nb\n" * 50, "utf-8")
+    command = [sys.executable, "-m", "psi_core", "compare", "rows.csv", "rows.csv"]
+    done = subprocess.run(command, cwd=tmp_path, env={"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+    assert rb"\u57ce\u5e02" in done.stdout

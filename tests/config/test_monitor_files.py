@@ -44,6 +44,7 @@ def settings_on(monitor, day):
         ),
         (MINIMAL.replace("loans", "my loans"), "line 1: `name` may hold only"),
         (MINIMAL.replace("02-03", "02-30"), "line 4: `baseline.end`"),
+        (MINIMAL.replace("2025-02-03", "3/2/2025"), "year first, such as 2026-03-02 (given: '3/2/2025')"),
         (MINIMAL.replace("02-03", "01-01"), "line 4: `baseline`: `end` must be after `start`"),
         (
             MINIMAL.replace("}\n", ", refresh: {every: daily}}\n").replace("at, refresh: {every: daily}", "at"),
