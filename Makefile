@@ -42,6 +42,7 @@ lint: setup
 # It takes about 20 minutes, and 25 GB under .bench for data and for the other tools.
 bench: setup
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scheduler
 	$(BIN)/python -m benchmarks.postgres
 	$(BIN)/python -m benchmarks.pages
 	$(BIN)/python -m benchmarks.service

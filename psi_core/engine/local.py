@@ -9,8 +9,6 @@ from psi_core.sources.base import Part
 from psi_core.stats.bins import Binning
 from psi_core.stats.profile import ALL_ROWS, Profile, ProfileSum
 
-_TASK_CELLS = 4_000_000
-
 
 def needed_columns(binnings: Sequence[Binning]) -> list[str]:
     return list(dict.fromkeys(name for one in binnings for name in (*one.columns, *one.segments)))
@@ -29,7 +27,7 @@ def _tasks(parts: Iterable[Part], binnings: Sequence[Binning]) -> Iterator[Calla
     counted = {name for one in binnings for name in one.columns}
     for part in parts:
         names = [name for name in part.schema.names if name in counted] if part.rows else []
-        for number, columns in enumerate(column_groups(names, part.rows, _TASK_CELLS)):
+        for number, columns in enumerate(column_groups(names, part.rows)):
             yield partial(_count_columns, part, binnings, columns, first=number == 0)
 
 

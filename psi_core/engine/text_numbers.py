@@ -18,12 +18,13 @@ Flags = NDArray[np.bool_]
 Parsed = tuple[NDArray[np.float64], Flags | None]
 
 _PROBE = 24
+_INFINITY = from_texts(["inf"])[0]
 _UNIT = r"(?:(?:US|HK|NT|NZ|[ACRS])?\p{Sc}|USD|EUR|GBP|CNY|RMB|JPY|CHF|INR|HKD|SGD|AUD|CAD|元|%)"
 _SPACE = r"[\s\p{Z}]*"
 _DRESSED = (
-    rf"^(?P<before>[(+\-−]?{_SPACE}{_UNIT}?{_SPACE}[(+\-−]?){_SPACE}"
-    r"(?P<digits>(?:[.,]?\d(?:[\d.,'’\p{Zs}]*\d)?\.?)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
-    rf"(?P<after>{_SPACE}{_UNIT}?[)\-]?)$"
+    rf"^[(+\-−]?{_SPACE}{_UNIT}?{_SPACE}[(+\-−]?{_SPACE}"
+    r"(?:(?:[.,]?\d(?:[\d.,'’\p{Zs}]*\d)?\.?)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
+    rf"{_SPACE}{_UNIT}?[)\-]?$"
 )
 _MONEY_IN_THOUSANDS = r"^[\s(\-]*[$£¥][\s(\-]*[1-9]\d{0,2},\d{3}[\s)]*$"
 """These currencies are written with a decimal point, and with two decimals at most."""
@@ -61,7 +62,7 @@ def parse_numbers(text: pa.Array, field: pa.Field, missing_values: Sequence[str]
 def decimal_shown(cells: pa.Array) -> str | None:
     """The decimal mark that a file's cells show, if they agree well enough."""
     cells = pc.utf8_trim_whitespace(cells.filter(pc.match_substring_regex(cells, r"\d[.,]\d")))
-    digits = pc.extract_regex(cells, _DRESSED).drop_null().field("digits")
+    digits = _undressed(cells.filter(pc.match_substring_regex(cells, _DRESSED)))
     point, comma = (_flags(pc.match_substring_regex(digits, _GRAMMARS[mark])) for mark in ".,")
     points, commas = np.count_nonzero(point & ~comma), np.count_nonzero(comma & ~point)
     return "." if points > 9 * commas else "," if commas > 9 * points else None
@@ -124,23 +125,36 @@ def _dressed_numbers(text: pa.Array, rows: NDArray[np.intp], name: str, chosen: 
     if not len(places):
         return values
     text = text.take(from_numpy(places))
-    before, digits, after = pc.extract_regex(text, _DRESSED).flatten()
+    digits = _undressed(text)
     fits = {mark: _flags(pc.match_substring_regex(digits, grammar)) for mark, grammar in _GRAMMARS.items()}
     if not chosen:
         fits[","] &= ~_flags(pc.match_substring_regex(text, _MONEY_IN_THOUSANDS))
     mark = chosen or _decimal_mark(digits, fits, rows[places], seen)
-    readable = fits[mark or "."] & (_holds(before, r"\(") == _holds(after, r"\)"))
+    readable = fits[mark or "."] & ~_holds(text, r"^[^(]*\)$|\([^)]*$")
     if not mark:
         doubtful = fits["."] & fits[","] & _holds(digits, "[.,]")
         # Text that is mostly not numbers is no cause to ask, and nor is a stray value, which counts as unreadable.
         if rows[places][readable].sum() >= 0.9 * rows.sum() and rows[places][doubtful].sum() > 0.01 * rows.sum():
             raise _ambiguous(name, text[int(doubtful.argmax())].as_py())
         readable &= ~doubtful
-    bare = pc.replace_substring_regex(digits.filter(from_numpy(readable)), rf"[^\w+\-{mark or '.'}]", "")
+    bare = digits.filter(from_numpy(readable))
+    for grouping in _characters(bare).difference(f"0123456789eE+-inf{mark or '.'}"):
+        bare = pc.replace_substring(bare, grouping, "")
     numbers = filled(pc.replace_substring(bare, ",", ".").cast(pa.float64()), np.nan)
-    negative = _holds(before, r"[(\-−]") | _holds(after, "-")
+    negative = _holds(text, r"^\D*[(\-−]") | _flags(pc.ends_with(text, "-"))
     values[places[readable]] = np.where(negative[readable], -numbers, numbers)
     return values
+
+
+def _undressed(text: pa.Array) -> pa.Array:
+    """Numbers without their signs and units. Trimming is several times as fast as a pattern that captures."""
+    digits = pc.utf8_trim(text, "".join(_characters(text).difference("0123456789.,")))
+    return pc.if_else(pc.binary_length(digits).cast(pa.bool_()), digits, _INFINITY)
+
+
+def _characters(text: pa.Array) -> set[str]:
+    """Those of an array that is not a slice, perhaps without the digits."""
+    return set((text.buffers()[2] or pa.py_buffer(b"")).to_pybytes().translate(None, b"0123456789").decode())
 
 
 def _holds(text: pa.Array, pattern: str) -> Flags:
@@ -150,7 +164,9 @@ def _holds(text: pa.Array, pattern: str) -> Flags:
 def _decimal_mark(digits: pa.Array, fits: dict[str, Flags], rows: NDArray[np.intp], seen: str) -> str | None:
     """What the column's own values prove, weighed against what the rest of the file shows."""
     proof = {".": rows[fits["."] & ~fits[","]].sum(), ",": rows[fits[","] & ~fits["."]].sum()}
-    either = {mark: rows[fits["."] & fits[","] & _holds(digits, f"[{mark}]")].sum() for mark in ".,"}
+    doubtful = fits["."] & fits[","]
+    some = digits.filter(from_numpy(doubtful))
+    either = {mark: rows[doubtful][_holds(some, f"[{mark}]")].sum() for mark in ".,"}
     if seen in proof:
         other = "," if seen == "." else "."
         return other if proof[other] > proof[seen] + either[seen] + either[other] / 10 else seen

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 Result = TypeVar("Result")
 
+_TASK_CELLS = 4_000_000
 _MAX_THREADS = 8
 
 
@@ -41,7 +42,7 @@ def run_in_order(tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
         pool.shutdown(cancel_futures=True)
 
 
-def column_groups(columns: Sequence[str], rows: int, cells: int) -> list[Sequence[str]]:
+def column_groups(columns: Sequence[str], rows: int, cells: int = _TASK_CELLS) -> list[Sequence[str]]:
     """Columns in groups of about `cells` values: small enough to share out, large enough to be worth a task."""
     width = min(max(cells // max(rows, 1), 1), 256)
     return [columns[start : start + width] for start in range(0, max(len(columns), 1), width)]

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from typing import Any
 
 from psi_core.errors import InputError, did_you_mean
@@ -27,10 +28,21 @@ def _hidden(*modules: str) -> Iterator[None]:
             del sys.modules[name]
 
 
+def _defer_scipy_stats() -> None:
+    """It is a quarter of the time that Great Expectations takes to import, and only three expectations use it."""
+    import scipy
+
+    if "scipy.stats" not in sys.modules and (spec := find_spec("scipy.stats")) and spec.loader:
+        spec.loader = LazyLoader(spec.loader)
+        scipy.stats = sys.modules[spec.name] = module_from_spec(spec)
+        spec.loader.exec_module(scipy.stats)
+
+
 @cache
 def _batch_definition() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
+    _defer_scipy_stats()
     with _hidden("pyspark", "pyspark.sql.connect"):
         import great_expectations as gx
         from great_expectations.data_context.types import base

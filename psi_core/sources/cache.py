@@ -2,10 +2,12 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from threading import Lock
 
 import pyarrow as pa
 
+from psi_core.engine.threads import column_groups, run_in_order
 from psi_core.sources.base import Part, memory_part
 from psi_core.sources.spans import Days
 
@@ -49,7 +51,7 @@ class ChunkCache:
             # The quality gate's few columns are not to push out the monitored ones.
             if (earlier and len(earlier.columns) > len(columns)) or not self._make_room(10 * part.rows * len(names)):
                 return part
-            table = pa.Table.from_batches(part.read(names))
+            table = _decoded(part)
             self._drop(key)
             kept = Kept(memory_part(table), days, frozenset(columns), table.nbytes + days.nbytes, self.snapshots)
             self._kept[key] = kept
@@ -68,3 +70,13 @@ class ChunkCache:
     def _drop(self, key: Hashable) -> None:
         if kept := self._kept.pop(key, None):
             self._size -= kept.size
+
+
+def _decoded(part: Part) -> pa.Table:
+    def read(names: Sequence[str]) -> pa.Table:
+        return pa.Table.from_batches(part.read(names))
+
+    groups = column_groups(part.schema.names, part.rows)
+    tables = list(run_in_order(partial(read, names) for names in groups))
+    schema = pa.schema([one for table in tables for one in table.schema])
+    return pa.Table.from_arrays([column for table in tables for column in table.columns], schema=schema)

@@ -98,7 +98,7 @@ class ParquetReader:
         with self.file.opened() as stream:
             try:
                 reader = self._open(stream)
-            except pa.ArrowInvalid:
+            except (pa.ArrowInvalid, UnicodeDecodeError):
                 raise InputError(f"{self.file.label} is cut short or is not a Parquet file.") from None
             yield reader
 

@@ -44,7 +44,7 @@ class Extent:
 
     @classmethod
     def of(cls, days: Days) -> "Extent":
-        dated = days[days != UNDATED]
+        dated = days if days.min(initial=0) > UNDATED else days[days != UNDATED]
         return cls((day_of(dated.min()), day_of(dated.max())) if len(dated) else None, len(days) - len(dated))
 
     @classmethod

@@ -88,6 +88,15 @@ def test_a_blocking_expectation_stops_the_period_from_being_judged(bench, bad_sc
     assert bench.query("SELECT DISTINCT psi, status FROM psi_results") == [(None, "error")]
 
 
+@pytest.mark.parametrize(("weights", "alerts"), [([0.5, 0.5], False), ([0.99, 0.01], True)])
+def test_an_expectation_that_needs_scipy(bench, weights, alerts):
+    save(bench, week_of_rows(4).assign(side=["a", "b"] * 500))
+    expected = {"partition_object": {"values": ["a", "b"], "weights": weights}, "threshold": 0.1}
+    rule = {"type": "expect_column_kl_divergence_to_be_less_than", "column": "side", **expected}
+    bench.configure(quality={"expectations": [rule]})
+    assert bool(bench.run(4).verdict.findings) is alerts
+
+
 def test_a_saved_suite(bench, bad_scores):
     import great_expectations as gx
 

@@ -87,6 +87,12 @@ def test_damaged_text_in_parquet(tmp_path, rows):
         read(tmp_path, (tmp_path / "whole").read_bytes().replace(b"Paris", b"Par\xffs"), "a.parquet")
 
 
+def test_a_damaged_column_name_in_parquet(tmp_path):
+    pq.write_table(pa.table({"city": ["Paris"]}), tmp_path / "whole")
+    with pytest.raises(InputError, match=r"a\.parquet is cut short or is not a Parquet file"):
+        read(tmp_path, (tmp_path / "whole").read_bytes().replace(b"city", b"c\xffty"), "a.parquet")
+
+
 def test_one_column_keeps_its_empty_lines_and_decimal_commas(tmp_path):
     assert read(tmp_path, "amount\n1,5\n\n2,25\n3,5\n\n") == {"amount": ["1,5", "", "2,25", "3,5"]}
 
