@@ -18,7 +18,7 @@ demo: setup
 	$(BIN)/python -m psi_airflow.demo
 
 airflow: setup
-	$(BIN)/python -m psi_airflow.demo --serve --port $(PORT)
+	$(BIN)/python -m psi_airflow.serve --port $(PORT) $(if $(DEMO),--demo)
 
 test: setup
 	$(BIN)/pytest -q -n 2 --dist loadfile

@@ -21,6 +21,7 @@ COMPONENTS = ("api-server", "scheduler --skip-serve-logs", "dag-processor")
 USER = "admin"
 
 _START_SECONDS = 180
+_DAG_FILE = "from psi_airflow import build_dags\n\nglobals().update(build_dags())\n"
 
 
 class LocalAirflow:
@@ -44,6 +45,16 @@ class LocalAirflow:
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_urlsafe(64),
             **environment,
         }
+
+    @classmethod
+    def of_monitors(cls, home: Path, port: int, environment: Mapping[str, str]) -> "LocalAirflow":
+        """Prepared, with a DAG file of its own and no DAG paused. `environment` holds PSI_MONITORS."""
+        unpaused = {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false", **environment}
+        airflow = cls(home, home / "dags", port, unpaused)
+        airflow.prepare()
+        (home / "dags").mkdir(exist_ok=True)
+        (home / "dags" / "psi_monitors.py").write_text(_DAG_FILE)
+        return airflow
 
     def prepare(self) -> None:
         """Makes Airflow's own database, and the login."""

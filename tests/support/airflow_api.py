@@ -18,8 +18,11 @@ class AirflowApi:
         assert response.is_success, response.text
         return response.json()
 
-    def unpause(self, dag_id):
+    def wait_for(self, dag_id):
         wait_until(lambda: self.client.get(f"/dags/{dag_id}").is_success, f"{dag_id} to be parsed", 180, pause=1)
+
+    def unpause(self, dag_id):
+        self.wait_for(dag_id)
         self.call("PATCH", f"/dags/{dag_id}", is_paused=False)
 
     def runs(self, dag_id, run_type):
