@@ -1,21 +1,27 @@
 """The step that checks a pulled period's quality."""
 
 from collections.abc import Mapping
+from statistics import fmean
 
 from psi_core.config.monitor import Monitor
+from psi_core.engine.counting import count
 from psi_core.periods import Calendar, Period
 from psi_core.pipeline.runtime import Runtime
 from psi_core.quality.built_in import failed_checks
 from psi_core.quality.expectations import failed_rules, load_rules
 from psi_core.sources.base import Source
+from psi_core.sources.template import each_day
 from psi_core.stats import checks
 from psi_core.stats.baseline import BaselineKind
+from psi_core.stats.bins import Binning
 from psi_core.stats.noise import MIN_ROWS
 from psi_core.stats.profile import Profile
 from psi_core.stats.results import Finding
 from psi_core.store.baselines import StoredBaseline
 from psi_core.store.profiles import StoredProfile, get_profile
 from psi_core.store.revisions import current_revision
+
+_WEEKS = 4
 
 
 def quality_findings(
@@ -26,7 +32,9 @@ def quality_findings(
     binning = baselines[BaselineKind.DEVELOPMENT].baseline.binning
     # The rolling baseline knows today's volumes; a portfolio may have outgrown the development one.
     recent = baselines.get(BaselineKind.ROLLING) or baselines[BaselineKind.DEVELOPMENT]
-    usual = _usual_rows(recent, monitor.calendar, period) if settings.check_row_count else None
+    usual = None
+    if settings.check_row_count:
+        usual = _rows_on_such_days(source, recent, period) or _usual_rows(recent, monitor.calendar, period)
     built_in = [
         *checks.row_checks(profile, settings.min_rows, usual),
         *checks.column_checks(binning, profile, era.method),
@@ -42,6 +50,14 @@ def quality_findings(
         )
         found += failed_rules(rules, snapshot, profile.total_rows, settings.max_rows, binning, era.method)
     return found
+
+
+def _rows_on_such_days(source: Source, baseline: StoredBaseline, period: Period) -> float | None:
+    """For a daily period, the mean rows of its weekday in the baseline's window. A Sunday is no Monday."""
+    days = [day for span in baseline.recipe.spans for day in each_day(span)] if period.days == 1 else []
+    alike = [day for day in days if day.start.weekday() == period.start.weekday()][-_WEEKS:]
+    found = [rows for day in alike if (rows := count(source.snapshot([day]), [Binning({})])[0].total_rows)]
+    return fmean(found) if found else None
 
 
 def _usual_rows(baseline: StoredBaseline, calendar: Calendar, period: Period) -> float | None:

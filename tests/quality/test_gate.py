@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from psi_core import InputError
+from psi_core.pipeline.steps import run_period
 from tests.support.monitors import kinds, week, week_of_rows
 
 IN_RANGE = {"type": "expect_column_values_to_be_between", "column": "score", "min_value": -3, "max_value": 3}
@@ -39,6 +40,17 @@ def test_a_vanished_column_is_an_error_and_the_others_are_judged(bench):
 def test_a_row_count_far_from_the_usual(bench, rows, alerts):
     bench.write(4, rows=rows)
     assert ("where about 1,000 are usual" in messages(bench.run(4))) is alerts
+
+
+@pytest.mark.parametrize(("sunday_rows", "alerts"), [(100, False), (30, True), (1000, True)])
+def test_a_day_is_held_to_the_rows_of_its_weekday(bench, sunday_rows, alerts):
+    days = pd.date_range(week(4).start, periods=21)
+    sizes = [*(100 if day.weekday() > 4 else 1000 for day in days[:-1]), sunday_rows]
+    save(bench, week_of_rows(4, rows=sum(sizes)).assign(at=days.repeat(sizes)))
+    bench.configure(schedule="daily", baseline={"start": week(4).start, "end": week(6).start})
+    sunday = bench.monitor.calendar.holding(days[-1].date())
+    evaluation = run_period(bench.runtime, bench.monitor, sunday, run="test", notify=False)
+    assert ("are usual" in messages(evaluation)) is alerts
 
 
 def test_too_few_rows_are_not_judged(bench):
