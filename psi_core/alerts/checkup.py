@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from psi_core.alerts.composing import Links, new_id
+from psi_core.alerts.composing import new_id
 from psi_core.alerts.failures import overdue_period
 from psi_core.alerts.history import read_periods
 from psi_core.alerts.hooks import raise_alarm
+from psi_core.alerts.links import Dashboard
 from psi_core.alerts.message import Message, Section
 from psi_core.alerts.news import Why
 from psi_core.config.monitor import Monitor
@@ -35,7 +36,7 @@ def check_channels(runtime: Runtime, name: str, audience: Audience, *, send: boo
             raise InputError(f'{name}, channel "{channel.name}": {error}') from None
         yield f"Channel {channel.name}: {service.service_name}, {_routing(channel)}."
     if send:
-        section = Section(name, Schedule.DAILY, None, link=Links.of(audience).page(""))
+        section = Section(name, Schedule.DAILY, None, link=Dashboard.of(audience).home())
         now = runtime.clock()
         tests = [
             (one, Message(new_id(), Why.TEST, audience.language_of(one), now, (section,))) for one in audience.notify

@@ -1,21 +1,20 @@
 """Filling the outbox: from a monitor's history to a message for each channel that needs one."""
 
-import os
 import uuid
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
-from urllib.parse import urlencode
 
 import sqlalchemy as sa
 
 from psi_core.alerts import text
 from psi_core.alerts.history import History, alerting_baselines
 from psi_core.alerts.life import Alert, Judged
+from psi_core.alerts.links import Dashboard, against
 from psi_core.alerts.message import UNHANDLED, Bar, Item, Message, Section
 from psi_core.alerts.news import News, Told, update_for
 from psi_core.config.monitor import Monitor
-from psi_core.config.notify import Audience, Channel
+from psi_core.config.notify import Channel
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.results import AlertKind, Status
 from psi_core.store import codec
@@ -27,42 +26,19 @@ _CHARTS = 3
 _BARS = 12
 
 
-@dataclass(frozen=True)
-class Links:
-    """The dashboard's pages, or empty text where its address is unknown."""
-
-    base: str
-
-    @classmethod
-    def of(cls, audience: Audience) -> "Links":
-        return cls((audience.dashboard_url or os.environ.get("PSI_DASHBOARD_URL", "")).rstrip("/"))
-
-    def page(self, path: str, **query: object) -> str:
-        given = urlencode({key: value for key, value in query.items() if value})
-        return self.base and f"{self.base}/{path}{'?' if given else ''}{given}"
-
-    def monitor(self, name: str, period_start: date | None) -> str:
-        return self.page(f"monitors/{name}", period=period_start)
-
-    def alert(self, alert: Alert) -> str:
-        if not alert.key.column:
-            return self.monitor(alert.monitor, None if alert.key.run else alert.latest.period_start)
-        return self.page(f"monitors/{alert.monitor}/column", name=alert.key.column, period=alert.latest.period_start)
-
-
 def fill_outbox(
     connection: sa.Connection, monitor: Monitor, history: History, channels: Iterable[Channel], just_run: date | None
 ) -> None:
     """The caller holds the monitor's lock."""
-    links = Links.of(monitor.settings)
+    pages = Dashboard.of(monitor.settings)
     for channel in channels:
         earlier = [(at, codec.load(Told, told)) for at, told in what_was_told(connection, monitor.name, channel.name)]
         if update := update_for(channel, history, earlier, just_run):
-            section = _with_charts(connection, history, section_of(connection, monitor, history, update.items, links))
+            section = _with_charts(connection, history, section_of(connection, monitor, history, update.items, pages))
             is_failure = any(alert.key.run == just_run and alert.is_live for alert, _ in update.items)
             if just_run and is_failure and just_run != section.period_start:
-                section = section.without_result(just_run, links.monitor(monitor.name, None))
-            language, link = monitor.settings.language_of(channel), links.page("alerts", monitor=monitor.name)
+                section = section.without_result(just_run, pages.monitor(monitor.name, None))
+            language, link = monitor.settings.language_of(channel), pages.alerts(monitor.name)
             message = Message(new_id(), update.why, language, history.now, (section,), link)
             revision_id = history.periods[-1].revision_id if section.outcome else None
             post(connection, monitor.name, channel, message, update.told, section.period_start, revision_id)
@@ -87,7 +63,7 @@ def post(
 
 
 def section_of(
-    connection: sa.Connection, monitor: Monitor, history: History, items: Sequence[tuple[Alert, News]], links: Links
+    connection: sa.Connection, monitor: Monitor, history: History, items: Sequence[tuple[Alert, News]], pages: Dashboard
 ) -> Section:
     """The monitor as of its latest judged period."""
     listed = {alert.id for alert, _ in items}
@@ -98,18 +74,18 @@ def section_of(
         monitor.name,
         monitor.settings.schedule,
         latest.period_start if latest else None,
-        tuple(_item(alert, news, links) for alert, news in items),
+        tuple(_item(alert, news, pages) for alert, news in items),
         silenced=silenced,
         elsewhere=len(others) - silenced,
-        link=links.monitor(monitor.name, latest.period_start if latest else None),
+        link=pages.monitor(monitor.name, latest.period_start if latest else None),
     )
     return _with_coverage(connection, section, latest) if latest else section
 
 
-def _item(alert: Alert, news: News, links: Links) -> Item:
+def _item(alert: Alert, news: News, pages: Dashboard) -> Item:
     author = alert.acknowledgement.author if alert.acknowledgement else ""
     period_start = alert.latest.period_start
-    return Item(news, alert.id, alert.finding, period_start, alert.since, alert.periods, author, links.alert(alert))
+    return Item(news, alert.id, alert.finding, period_start, alert.since, alert.periods, author, pages.alert(alert))
 
 
 def _with_coverage(connection: sa.Connection, section: Section, period: Judged) -> Section:
@@ -145,7 +121,7 @@ def _bars(connection: sa.Connection, revision_id: int, item: Item) -> tuple[Bar,
     found = get_results(
         connection, revision_id, results.c.column_name == finding.column, results.c.segment == finding.segment
     )
-    wanted = BaselineKind.ROLLING if finding.reasons[0].code == "psi_rolling" else BaselineKind.DEVELOPMENT
+    wanted = against(finding) or BaselineKind.DEVELOPMENT
     result = next((one for one in found if one.baseline is wanted), None)
     if result is None:
         return ()

@@ -9,10 +9,11 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from psi_core.alerts.addressing import drop_stranded, send_waiting
-from psi_core.alerts.composing import Links, post, section_of
+from psi_core.alerts.composing import post, section_of
 from psi_core.alerts.failures import overdue_period, pipeline_finding
 from psi_core.alerts.history import History, order, read_history
 from psi_core.alerts.life import Alert, State
+from psi_core.alerts.links import Dashboard
 from psi_core.alerts.message import Item, Message, Section
 from psi_core.alerts.news import OVER, News, Told, Why, ending
 from psi_core.alerts.phrases import inert
@@ -62,10 +63,10 @@ def _digest(
     monitors: Mapping[Path, Monitor | InputError],
     now: datetime,
 ) -> Message:
-    links = Links.of(settings)
+    pages = Dashboard.of(settings)
     previous = max((at for at, _ in what_was_told(connection, DIGEST, channel.name)), default=None)
     sections = [
-        _section(connection, one, channel, links, previous, now)
+        _section(connection, one, channel, pages, previous, now)
         if isinstance(one, Monitor)
         else _broken(path, one, now)
         for path, one in monitors.items()
@@ -76,23 +77,23 @@ def _digest(
         for one in sorted(sections, key=lambda one: one.monitor)
     ]
     message_id = codec.digest([now.date(), channel.name, standing])[:16]
-    return Message(message_id, Why.DIGEST, settings.language_of(channel), now, tuple(sections), links.page(""))
+    return Message(message_id, Why.DIGEST, settings.language_of(channel), now, tuple(sections), pages.home())
 
 
 def _section(
     connection: sa.Connection,
     monitor: Monitor,
     channel: Channel,
-    links: Links,
+    pages: Dashboard,
     previous: datetime | None,
     now: datetime,
 ) -> Section:
     history = read_history(connection, monitor.name, now)
-    section = section_of(connection, monitor, history, list(_items(history, channel, previous)), links)
+    section = section_of(connection, monitor, history, list(_items(history, channel, previous)), pages)
     period = overdue_period(connection, monitor, now)
     if period is None:
         return section
-    section = section.without_result(period.start, links.monitor(monitor.name, None))
+    section = section.without_result(period.start, pages.monitor(monitor.name, None))
     has_failed = any(one.is_live and one.key.run == period.start for one in history.alerts)
     if has_failed or not channel.is_about(AlertKind.PIPELINE, None):
         return section

@@ -4,9 +4,10 @@ from datetime import date, datetime
 
 import sqlalchemy as sa
 
-from psi_core.alerts.composing import Links, fill_outbox, new_id
+from psi_core.alerts.composing import fill_outbox, new_id
 from psi_core.alerts.history import History, read_history, restate
 from psi_core.alerts.life import Alert
+from psi_core.alerts.links import Dashboard
 from psi_core.alerts.message import Item, Message, Section
 from psi_core.alerts.news import News, Why
 from psi_core.config.monitor import Monitor
@@ -49,7 +50,7 @@ def record_recovery(connection: sa.Connection, history: History, period_start: d
 def unstored_messages(monitor: Monitor, period: Period, why: Reason, now: datetime) -> list[tuple[Channel, Message]]:
     """For when the store itself is what failed."""
     item = Item(News.NEW, None, pipeline_finding(why), period.start, period.start)
-    link = Links.of(monitor.settings).monitor(monitor.name, None)
+    link = Dashboard.of(monitor.settings).monitor(monitor.name, None)
     section = Section(monitor.name, monitor.settings.schedule, period.start, (item,), link=link)
     return [
         (channel, Message(new_id(), Why.CHANGE, monitor.settings.language_of(channel), now, (section,)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from threading import Lock
 
 import pyarrow as pa
@@ -59,7 +58,7 @@ def _parts(body: Body, binning: Binning, decimal: str | None) -> Iterable[Part]:
         return [chosen_part(pa.Table.from_arrays(table.columns, schema=schema), columns)]
     snapshot = _open(body, kind, reading)
     require_a_column(snapshot.columns(), binning)
-    return map(_validated, snapshot.parts(columns)) if kind == PARQUET else snapshot.parts(columns)
+    return snapshot.parts(columns)
 
 
 def _open(body: Body, kind: str, reading: Reading) -> Snapshot:
@@ -76,20 +75,6 @@ def _within_limit(parts: Iterable[Part]) -> Iterator[Part]:
     for part in parts:
         check_rows(rows := rows + part.rows)
         yield part
-
-
-def _validated(part: Part) -> Part:
-    """The Parquet reader passes on text that is not UTF-8 and indices beyond their dictionary."""
-
-    def read(columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        for batch in part.read(columns):
-            try:
-                batch.validate(full=True)
-            except pa.ArrowException:
-                raise InputError("the body is damaged Parquet, or holds text that is not UTF-8.") from None
-            yield batch
-
-    return replace(part, read=read)
 
 
 def _in_utf8(body: Body) -> bytes:

@@ -3,6 +3,7 @@ import pytest
 from psi_core.alerts.digest import send_digest
 from psi_core.errors import InputError, PsiError
 from tests.support.alerting import CALM, CRITICAL, EMPTY, GAPS, TOO_FEW, WARNING, news
+from tests.support.monitors import week, week_of_rows
 
 
 def test_each_channel_gets_its_kinds_severities_and_roles(timeline, inbox):
@@ -65,6 +66,17 @@ def test_messages_link_to_the_dashboard(timeline, monkeypatch):
     base = "https://airflow.example.com/psi/monitors/loans"
     assert message["message"].endswith(f"Details: {base}?period=2025-02-03")
     assert message["alerts"][0]["link"] == f"{base}/column?name=score&period=2025-02-03"
+
+
+def test_an_alert_links_to_its_own_segment_and_baseline(timeline):
+    baseline = {"start": week(0).start, "end": week(4).start, "alert_on": "rolling"}
+    timeline.configure(baseline=baseline, segments=["region"], dashboard_url="https://airflow.example.com/psi")
+    rows = week_of_rows(4, rows=3000)
+    rows.loc[rows["region"] == "east", "score"] *= 0.55
+    rows.to_parquet(timeline.folder / "data" / "4.parquet")
+    (message,) = timeline.play(4)
+    links = [one["link"].partition("?")[2] for one in message["alerts"]]
+    assert links == ["name=score&period=2025-02-03&segment=region%3Deast&baseline=rolling"]
 
 
 @pytest.fixture
