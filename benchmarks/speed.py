@@ -90,8 +90,11 @@ def scaling():
 
 
 def large():
-    ours = run(compare([data("base_50000000x50.parquet"), pair()[1]]))
+    huge, (baseline, current) = data("base_50000000x50.parquet"), pair()
+    ours = run(compare([huge, current]))
     report("a baseline of 50M rows", ours, target="2 GiB", met=ours.mebibytes <= 2048)
+    ours = run(compare([baseline, huge]))
+    report("50M current rows", ours, target="400 MiB", met=ours.mebibytes <= 400)
 
 
 def formats():

@@ -1,4 +1,4 @@
-"""For processes that are the product's own: the `psi` command and Airflow's tasks."""
+"""For processes that are the product's own: the `psi` command, the service's workers and Airflow's tasks."""
 
 import gc
 import os

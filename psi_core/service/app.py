@@ -19,6 +19,7 @@ from psi_core.service import listing, measuring
 from psi_core.service.access import HEALTH, RequireToken, api_token
 from psi_core.service.answers import problems
 from psi_core.service.catalog import Catalog
+from psi_core.startup import tune_process
 from psi_core.store.live import delete_expired
 
 _THREADS = 12
@@ -29,6 +30,9 @@ _log = logging.getLogger("uvicorn.error")
 
 
 def from_environment() -> FastAPI:
+    tune_process()
+    # Once glibc has freed a block this large, it reuses bodies' memory and does not fault in new pages for each.
+    bytes(16 << 20)
     return create_app(Runtime(), monitors_folder(), api_token())
 
 

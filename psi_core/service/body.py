@@ -23,14 +23,14 @@ class Body:
 async def receive(request: Request) -> bytes:
     """Stops at the limit, and reads nothing of a body that says it is larger."""
     check_bytes(int(request.headers.get("content-length", 0)))
-    body = BytesIO()
+    chunks, size = [], 0
     try:
         async for chunk in request.stream():
-            check_bytes(body.tell() + len(chunk))
-            body.write(chunk)
+            check_bytes(size := size + len(chunk))
+            chunks.append(chunk)
     except ClientDisconnect:
         raise HTTPException(400, "the connection closed before the body ended.") from None
-    return body.getvalue()
+    return b"".join(chunks)
 
 
 def unpack(request: Request, sent: bytes) -> Body:
