@@ -39,7 +39,7 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# It takes about 20 minutes, and 25 GB under .bench for data and for the other tools.
+# docs/performance.md says what it needs.
 bench: setup
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scheduler
