@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from psi_core.errors import InputError, PsiError
 from psi_core.store.database import Store
@@ -31,10 +32,11 @@ log = logging.getLogger(__name__)
 
 
 def create_app(store: Store, access: Access, clock: Callable[[], datetime] = lambda: datetime.now(UTC)) -> FastAPI:
-    app = FastAPI(openapi_url=None, max_body_size=_FORM_BYTES)
+    app = FastAPI(openapi_url=None)
     app.state.site = Site(store, access, clock)
     for pages in (overview, monitor, audit, alerts):
         app.include_router(pages.router)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=_FORM_BYTES)
     app.middleware("http")(_with_headers)
     app.exception_handler(HTTPException)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
