@@ -58,11 +58,6 @@ def get_baseline(connection: sa.Connection, monitor: str, version: str) -> Store
     return _stored(row)
 
 
-def list_baselines(connection: sa.Connection, monitor: str) -> list[StoredBaseline]:
-    query = baselines.select().filter_by(monitor=monitor).order_by(baselines.c.identity, baselines.c.generation)
-    return [_stored(row) for row in connection.execute(query)]
-
-
 def add_baseline(
     connection: sa.Connection,
     recipe: Recipe,

@@ -1,5 +1,7 @@
 """A real scheduler, API server and DAG processor, driven over the REST API. The tests share them, and run in order."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -98,6 +100,11 @@ def test_manual_runs_and_the_baseline_dag(stack):
     (message,) = stack.messages()
     assert "score" in message["message"]
     assert not [path for path in stack.home.rglob("*.log") if "hunter2token" in path.read_text()]
+    with closing(sqlite3.connect(stack.home / "airflow.db", timeout=60)) as airflow_database:
+        passed = str(airflow_database.execute("SELECT * FROM xcom").fetchall())
+    assert "profile_id" in passed
+    assert "hunter2token" not in passed
+    assert not [path for path in stack.home.parent.glob("psi.db*") if b"hunter2token" in path.read_bytes()]
 
     assert api.finished("psi_loans_baseline", "scheduled", 1)[0]["state"] == "success"
     assert (f"{week(LATEST - 2).start} to {week(LATEST).end}",) in bench.query("SELECT origin FROM psi_baselines")
