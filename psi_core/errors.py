@@ -24,6 +24,10 @@ class ColumnError(InputError):
         self.column = column
 
 
+class GoneError(InputError):
+    """The source no longer holds the period, and never will again."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing if no choice is near."""
     by_lower = {choice.lower(): choice for choice in choices}

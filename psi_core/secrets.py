@@ -39,6 +39,8 @@ class Secrets:
     _known: set[str] = field(default_factory=set, repr=False)
 
     def resolve(self, reference: str) -> str:
+        if re.fullmatch(r"\$\w+", reference):
+            raise InputError(f"a variable needs braces: write ${{{reference[1:]}}}.")
         url = expand_variables(reference)
         if url.startswith(CONNECTION):
             url = re.sub("^postgres://", "postgresql://", self.connection(url.removeprefix(CONNECTION)))

@@ -25,7 +25,8 @@ def serve(
 ) -> None:
     """Run Airflow until Ctrl-C: on the monitors in PSI_MONITORS and your store, or on the demo if there are none."""
     _refuse_busy(port)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    for stop in signal.SIGINT, signal.SIGTERM:
+        signal.signal(stop, lambda *_: sys.exit(0))
     folder = monitors_folder().absolute()
     if not demo and folder.is_dir() and load_folder(folder):
         say(f"Scheduling the monitors in {folder}. For the demo, use `make airflow DEMO=yes`.", stderr=True)

@@ -10,7 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from psi_airflow.operators import Job
 from psi_airflow.run_context import Run, task_runtime
 from psi_core.config.monitor import Monitor
-from psi_core.errors import InputError, PsiError
+from psi_core.errors import GoneError, InputError, PsiError
 from psi_core.periods import Period
 
 log = logging.getLogger("airflow.task")
@@ -46,7 +46,7 @@ def check_quality(job: Job) -> Any:
 
 
 def evaluate(job: Job) -> dict[str, Any]:
-    from psi_core.pipeline import steps
+    from psi_core.pipeline import runs, steps
     from psi_core.stats.results import Finding
     from psi_core.store.codec import load
 
@@ -54,6 +54,8 @@ def evaluate(job: Job) -> dict[str, Any]:
     quality = load(list[Finding], job.result_of(check_quality)["findings"])
     evaluation = steps.evaluate(job.runtime, job.monitor, pulled, quality, run=job.run.run_id, notify=job.run.notify)
     log.info("%s: %s", job.monitor.calendar.title(job.period), evaluation.summary)
+    if note := runs.stale_window_note(job.runtime, evaluation):
+        log.warning("%s", note)
     alerts = [one for one in evaluation.verdict.findings if not one.echo]
     for alert in alerts:
         log.warning("%s", alert.line)
@@ -138,6 +140,8 @@ def raise_pipeline_alert(monitor: Monitor, context: Context) -> None:
     except InputError:  # Whoever mistyped the period is looking at the run.
         return
     error = context.get("exception")
+    if isinstance(getattr(error, "__cause__", None), GoneError) and job.run.run_type != "scheduled":
+        return  # Nobody was counting on that period, and no run could ever resolve the alert.
     if isinstance(error, BaseException):
         cause = cause_of(error.__cause__ if isinstance(error.__cause__, PsiError) else error)
     else:

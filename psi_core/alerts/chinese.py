@@ -17,6 +17,7 @@ CHINESE = {
     "segment_within": "主要是 {column} 各分群内部变了，构成变化较小。",
     # Rates
     "missing_rate": "缺失率 {now:.2%}（共 {rows:,} 行），基线为 {before:.2%}（变化阈值 {limit:.1%}）。",
+    "of_rolling": "此处的基线是滚动基线。",
     "missing_driven": "仅缺失就使 PSI 升至 {psi:.3f}，因此属于数据问题，而非漂移。",
     "new_category": "“{value}”在基线中几乎没有，现占 {share:.1%}（共 {rows:,} 行）。",
     "out_of_range": "{rows:,} 行中有 {share:.1%} 超出基线的取值范围（{low} 至 {high}）。",
@@ -45,6 +46,7 @@ CHINESE = {
     "few_rows": "行数太少，不能判定为稳定。",
     "within_noise": "这样大小的 PSI 可能只是抽样波动。",
     "mostly_other": "多数取值过于稀少，没有单独的分箱，变化可能无法察觉。",
+    "one_bin": "基线全部落在同一个分箱，变化可能无法察觉。请检查分箱边界的量纲。",
     "no_values": "没有可比较的值。",
     "no_baseline_rows": "基线在此处没有数据。",
 }

@@ -181,8 +181,8 @@ def _verdicts(connection: sa.Connection) -> HasVerdict:
 
 def _unsure(result: sa.Row[Any]) -> list[AlertKind]:
     """The kinds of alert that a result cannot clear."""
-    # A column of rare values is never `stable`. Were that no verdict, its alert could never end.
-    is_under_limit = bool(result.note) and result.note["code"] == "mostly_other"
+    # A column whose bins could hide a shift is never `stable`. Were that no verdict, its alert could never end.
+    is_under_limit = bool(result.note) and result.note["code"] in ("mostly_other", "one_bin")
     unsure = {
         AlertKind.DRIFT: result.missing_driven or (result.status in _UNSURE and not is_under_limit),
         # A drift alert takes over the naming of a new category, which is then still there.

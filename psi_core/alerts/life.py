@@ -66,8 +66,9 @@ class Fact(NamedTuple):
     @property
     def causes(self) -> set[tuple[str, object]]:
         """The checks that failed, or the categories that are new. Several can share one key."""
-        figure = _NAMING_FIGURES.get(self.key.kind)
-        return {(one.code, one.figures.get(figure)) for one in self.finding.reasons} if figure else set()
+        figure = _NAMING_FIGURES.get(self.key.kind, "")
+        reasons = self.finding.reasons if figure else ()
+        return {(one.code, one.figures.get(figure)) for one in reasons if one.code != "of_rolling"}
 
     def is_worse_than(self, known: Sequence["Fact"]) -> bool:
         if self.severity.rank > max(one.severity.rank for one in known):

@@ -202,12 +202,23 @@ def _targets(runtime: "Runtime", choice: _Choice, every: bool) -> "list[tuple[Kn
     monitors = _monitors(runtime, choice.monitor)
     if not monitors:
         raise InputError("no monitor has run on this store. PSI_DATABASE_URL names another.")
+    if choice.column:
+        _refuse_misspelt(runtime, monitors, choice.column)
     if not choice.ids:
         return [(one, []) for one in monitors]
     with runtime.store.reading() as connection:
         owners = {alert_id: monitor_of(connection, alert_id) for alert_id in choice.ids}
     chosen = [(one, [alert_id for alert_id, name in owners.items() if name == one.name]) for one in monitors]
     return [(one, ids) for one, ids in chosen if ids]
+
+
+def _refuse_misspelt(runtime: "Runtime", monitors: "list[KnownMonitor]", column: str) -> None:
+    from psi_core.store.history import column_names
+
+    with runtime.store.reading() as connection:
+        names = column_names(connection, [one.name for one in monitors])
+    if column not in names and (hint := did_you_mean(column, names)):
+        raise InputError(f'no result or alert is about a column "{column}".{hint}')
 
 
 def _note(

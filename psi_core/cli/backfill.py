@@ -36,13 +36,16 @@ def backfill(
     left_out = [why for why in reasons.values() if why]
     if not periods:
         raise InputError(f"{monitor.name}: no period of that range can be judged: {left_out[0]}.")
-    rows, findings = [], []
+    rows, findings, note = [], [], None
     for period in track(periods, monitor.name, console=Console(stderr=True), transient=True):
         evaluation = runs.run(runtime, monitor, period, started_by="psi backfill", notify=notify)
         alerts = [one for one in evaluation.verdict.findings if not one.echo]
         rows.append([period.start, f"{evaluation.revision.rows:,}", evaluation.what_happened, _counted(alerts)])
         findings += alerts
+        note = note or runs.stale_window_note(runtime, evaluation)
     print_table(["period", ">rows", "stored", "alerts"], rows)
+    if note:
+        say(note, stderr=True)
     if left_out:
         say(f"Not judged: {left_out[0]}{f', and {len(left_out) - 1} more' if left_out[1:] else ''}.", stderr=True)
     if notify:

@@ -113,7 +113,7 @@ def refit(
             f"{monitor.calendar.title(period)} has no rolling baseline: it is off, or its rows are not there."
         )
     say(f"Stored {stored.version}: {stored.rows:,} rows from {stored.recipe.origin}.")
-    say(f"Runs from now on use it. `psi backfill {monitor.name}` judges earlier periods by it, as new revisions.")
+    say("Runs from now on use it. Backfill earlier periods to judge them by it, as new revisions.")
 
 
 @baseline.command()

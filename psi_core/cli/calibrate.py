@@ -51,6 +51,11 @@ def calibrate(
     say()
     before, after = step.periods_fired(found.present), step.periods_fired(found.proposed)
     say(f"Periods with an alert: {before} of {count} under the present thresholds, {after} under the proposed.")
+    if before and not (first or last):
+        say(
+            "No range was given, so those periods count as healthy too. Leave incidents out with --from and --to.",
+            "bold",
+        )
     say()
     for line in _yaml(found, monitor.calendar.holding(monitor.calendar.day(runtime.clock())).start, rate):
         say(line)

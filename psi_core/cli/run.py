@@ -32,6 +32,8 @@ def run(
     evaluation = runs.run(runtime, monitor, period, started_by="psi run", notify=notify)
     say(headline(monitor, evaluation), "bold")
     print_verdict(evaluation.verdict)
+    if note := runs.stale_window_note(runtime, evaluation):
+        say(note, stderr=True)
     if notify and (sent := runs.finish(runtime, monitor)):
         say(f"Messages sent: {sent}.", stderr=True)
     exit_if_reached(fail_on, evaluation.verdict.findings)

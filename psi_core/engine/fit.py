@@ -35,13 +35,13 @@ SAMPLE_ROWS = 2_000_000
 _TASK_CELLS = 2_000_000
 
 
-def fit_development(snapshot: Snapshot, method: Method, leave_out: Sequence[str] = ()) -> Baseline:
-    """Picks the columns and their kinds, and fits them. `leave_out` holds the time column."""
+def fit_development(snapshot: Snapshot, method: Method, leave_out: Sequence[str] = (), during: str = "") -> Baseline:
+    """Picks the columns and their kinds, and fits them. `leave_out` holds the time column, and `during` the window."""
     wanted, named = _pick(snapshot, method, leave_out)
     job = _Job(method, wanted, named if len(wanted) > 1 else frozenset(wanted))
     baseline = job.run(snapshot)
     if baseline is None:
-        raise InputError(f"the baseline has no rows in {snapshot.label}.")
+        raise InputError(f"the baseline has no rows in {snapshot.label}{during}.")
     if not baseline.binning.columns:
         reasons = "; ".join(f'"{name}": {why}' for name, why in list(baseline.skipped.items())[:10])
         raise InputError(f"no column of {snapshot.label} can be monitored. {reasons}".strip())

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from psi_core.config.document import without_secrets
 from psi_core.config.monitor import Era, Monitor
+from psi_core.engine.counting import count
 from psi_core.engine.fit import fit_development, fit_rolling
 from psi_core.errors import ColumnError, InputError
 from psi_core.periods import Period
@@ -15,8 +16,13 @@ from psi_core.sources.base import Snapshot
 from psi_core.sources.opening import open_path
 from psi_core.sources.spans import joined
 from psi_core.stats.baseline import Baseline, BaselineKind
-from psi_core.store.baselines import Recipe, StoredBaseline, add_baseline, find_baseline
+from psi_core.stats.profile import ALL_ROWS
+from psi_core.stats.psi import psi
+from psi_core.store.baselines import Recipe, StoredBaseline, add_baseline, find_baseline, latest_of_origin
 from psi_core.store.codec import digest
+
+_SAME_DATA = 0.01
+"""A PSI that a few late rows stay under."""
 
 
 def baselines_for(runtime: Runtime, monitor: Monitor, period: Period) -> dict[BaselineKind, StoredBaseline]:
@@ -37,7 +43,26 @@ def development_baseline(
     if window and runtime.clock() < monitor.calendar.midnight(window.end) + monitor.settings.wait.delay:
         raise InputError(f"{monitor.name}: the development baseline's window, to {window.end}, is not complete yet.")
     snapshot = development_snapshot(runtime, monitor, era)
+    if refit is None:
+        refuse_changed_data(runtime, recipe, snapshot)
     return _keep(runtime, recipe, fit(monitor, era, snapshot), snapshot, refit)
+
+
+def refuse_changed_data(runtime: Runtime, recipe: Recipe, snapshot: Snapshot) -> None:
+    """New settings need a new fit. On a file that has been overwritten since, that would make any drift vanish."""
+    with runtime.store.reading() as connection:
+        earlier = latest_of_origin(connection, recipe)
+    if earlier is None or earlier.baseline.documented:
+        return
+    (now,) = count(snapshot, [earlier.baseline.binning])
+    for name, counts in now.counts.get(ALL_ROWS, {}).items():
+        before = earlier.baseline.profile.counts[ALL_ROWS][name]
+        if (moved := psi((*before.bins, before.missing), (*counts.bins, counts.missing))) >= _SAME_DATA:
+            raise InputError(
+                f"{recipe.monitor}: the new settings need a new development baseline, but its data ({recipe.origin}) "
+                f'is not what it was on {earlier.created_at:%Y-%m-%d}: "{name}" differs by PSI {moved:.3f}. Restore '
+                f"the data, undo the edit, or accept the new data with `psi baseline refit {recipe.monitor}`."
+            )
 
 
 def rolling_baseline(
@@ -87,7 +112,8 @@ def fit(monitor: Monitor, era: Era, snapshot: Snapshot) -> Baseline:
         if settings.baseline.table:
             return read_table(snapshot, era.method, settings.baseline.rows)
         times = [source.time_column for source in (settings.source, settings.baseline.source) if source]
-        return fit_development(snapshot, era.method, [name for name in times if name])
+        during = f" from {_in_words([window])}" if (window := settings.baseline.window) else ""
+        return fit_development(snapshot, era.method, [name for name in times if name], during)
 
 
 def find(runtime: Runtime, recipe: Recipe) -> StoredBaseline | None:

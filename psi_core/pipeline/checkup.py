@@ -1,18 +1,19 @@
 """What `psi check` finds out about a monitor, without storing anything."""
 
-from collections.abc import Generator, Iterator
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
 
 from psi_core.config.monitor import Era, Monitor
 from psi_core.engine.counting import count
 from psi_core.errors import InputError, PsiError, no_such_column
 from psi_core.pipeline import baselines
 from psi_core.pipeline.runtime import Runtime
-from psi_core.sources.base import match_columns
+from psi_core.sources.base import Snapshot, match_columns
 from psi_core.stats.baseline import Baseline
 from psi_core.stats.bins import MISSING, NumericBins
 from psi_core.stats.judge import points_by_label
 from psi_core.stats.profile import ALL_ROWS
-from psi_core.stats.settings import Method
+from psi_core.stats.settings import ColumnSettings, Method
 
 
 def checkup(runtime: Runtime, monitor: Monitor) -> Iterator[str]:
@@ -46,8 +47,12 @@ def _baseline(runtime: Runtime, monitor: Monitor, era: Era) -> Generator[str, No
     recipe = baselines.development_recipe(monitor, era)
     stored = baselines.find(runtime, recipe)
     if stored is None:
-        fitted = baselines.fit(monitor, era, baselines.development_snapshot(runtime, monitor, era))
-        yield f"Baseline: {fitted.profile.total_rows:,} rows from {recipe.origin}. The first run will store it."
+        snapshot = baselines.development_snapshot(runtime, monitor, era)
+        baselines.refuse_changed_data(runtime, recipe, snapshot)
+        fitted = baselines.fit(monitor, era, snapshot)
+        yield f"Baseline: {fitted.profile.total_rows:,} rows from {recipe.origin}. The next run will store it."
+        if not fitted.documented and (partial := _in_only_some_files(snapshot, list(fitted.binning.columns))):
+            yield f"Advice: some of its files lack a column, whose values count as missing ({', '.join(partial)})."
         return fitted
     yield f"Baseline: {stored.rows:,} rows from {recipe.origin}, stored as {stored.version}."
     try:
@@ -56,6 +61,11 @@ def _baseline(runtime: Runtime, monitor: Monitor, era: Era) -> Generator[str, No
     except PsiError as error:
         yield f"Note: its data cannot be read now, and runs do not need it: {error}"
     return stored.baseline
+
+
+def _in_only_some_files(snapshot: Snapshot, columns: Sequence[str]) -> list[str]:
+    held = {frozenset(part.held(columns)) for part in snapshot.parts(columns) if part.rows}
+    return [name for name in columns if not all(name in some for some in held)]
 
 
 def _has_changed(runtime: Runtime, monitor: Monitor, era: Era, baseline: Baseline) -> bool:
@@ -69,18 +79,29 @@ def _has_changed(runtime: Runtime, monitor: Monitor, era: Era, baseline: Baselin
 
 
 def _advice(baseline: Baseline, method: Method) -> Iterator[str]:
-    few, many, unpointed = [], [], []
-    for name, bins in baseline.binning.columns.items():
-        settings = method.column(name)
-        if isinstance(bins, NumericBins) and not (settings.fit.edges or baseline.documented):
-            few += [name] * (bins.nominal < 5)
-            many += [name] * (bins.nominal > 20)
-        points, counts = points_by_label(bins, settings.points or {}), baseline.profile.counts[ALL_ROWS][name]
-        used = zip((*bins.labels, MISSING), (*counts.bins, counts.missing), strict=True)
-        unpointed += [f"{label} of {name}" for label, rows in used if points and rows and label not in points]
-    if unpointed:
-        yield f"Advice: there is no points shift while a bin has no points ({', '.join(unpointed)})."
-    if few:
-        yield f"Advice: fewer than 5 bins can hide a shift ({', '.join(few)})."
-    if many:
-        yield f"Advice: more than 20 bins add noise to PSI ({', '.join(many)})."
+    found: dict[str, list[str]] = defaultdict(list)
+    for name in baseline.binning.columns:
+        for advice, subject in _doubts(name, baseline, method.column(name)):
+            found[advice].append(subject)
+    return (f"Advice: {advice} ({', '.join(subjects)})." for advice, subjects in found.items())
+
+
+def _doubts(name: str, baseline: Baseline, settings: ColumnSettings) -> Iterator[tuple[str, str]]:
+    bins, counts = baseline.binning.columns[name], baseline.profile.counts[ALL_ROWS][name]
+    if isinstance(bins, NumericBins):
+        fitted = not (settings.fit.edges or baseline.documented)
+        if fitted and bins.nominal < 5:
+            yield "fewer than 5 bins can hide a shift", name
+        if fitted and bins.nominal > 20:
+            yield "more than 20 bins add noise to PSI", name
+        if bins.hides_spread(counts):
+            yield "all of the baseline is in one bin, so check the scale of `edges`", name
+    elif settings.fit.groups:
+        empty = (label for label, rows in zip(bins.group_labels, counts.bins, strict=False) if not rows)
+        yield from (("no value of the baseline is in a group; case matters", f"{one} of {name}") for one in empty)
+    if settings.psi_limits(bins.nominal).warning >= 5:
+        yield "PSI hardly ever reaches 5, and its thresholds are not percents", name
+    if points := points_by_label(bins, settings.points or {}):
+        for label, rows in zip((*bins.labels, MISSING), (*counts.bins, counts.missing), strict=True):
+            if rows and label not in points:
+                yield "there is no points shift while a bin has no points", f"{label} of {name}"

@@ -2,10 +2,12 @@
 
 from psi_core.alerts import hooks
 from psi_core.config.monitor import Monitor
-from psi_core.errors import PsiError
+from psi_core.errors import GoneError, PsiError
 from psi_core.periods import Period
 from psi_core.pipeline.runtime import Runtime
 from psi_core.pipeline.steps import Evaluation, run_period
+from psi_core.store.baselines import is_in_a_rolling_window
+from psi_core.store.revisions import Cause
 
 
 def run(runtime: Runtime, monitor: Monitor, period: Period, *, started_by: str, notify: bool) -> Evaluation:
@@ -14,9 +16,25 @@ def run(runtime: Runtime, monitor: Monitor, period: Period, *, started_by: str, 
         evaluation = run_period(runtime, monitor, period, run=started_by, notify=notify)
         write_report(runtime, monitor, period)
         return evaluation
+    except GoneError:  # Whoever asked for it sees the refusal, and no run could ever resolve an alert.
+        raise
     except Exception as error:
         hooks.after_failure(runtime, monitor, period, cause_of(error), notify=notify)
         raise
+
+
+def stale_window_note(runtime: Runtime, evaluation: Evaluation) -> str | None:
+    """Straight after a period's data has changed: that a stored rolling baseline still holds its old rows."""
+    revision = evaluation.revision
+    if not (evaluation.is_new and revision.cause is Cause.DATA):
+        return None
+    with runtime.store.reading() as connection:
+        if not is_in_a_rolling_window(connection, revision.monitor, revision.period):
+            return None
+    return (
+        f"Note: rolling baselines of later periods keep the rows that {revision.period_start} had before. To renew "
+        f"one, use `psi baseline refit {revision.monitor} --rolling --period DATE`, and run that period again."
+    )
 
 
 def write_report(runtime: Runtime, monitor: Monitor, period: Period) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from psi_core.errors import InputError
+from psi_core.errors import GoneError
 from psi_core.periods import Calendar, Period
 from psi_core.sources.archive import Archive, ArchivedSnapshot
 from psi_core.sources.base import Origin, Part, Snapshot
@@ -42,7 +42,7 @@ class PulledSource:
         if self.archive and (archived := self.archive.snapshot([period])).pulls:
             return archived
         remedy = "The archive does not have it." if self.archive else "Set `archive` to keep periods from now on."
-        raise InputError(
+        raise GoneError(
             f"cannot read {self.calendar.title(period)}: {self.origin.snapshot().label} {_ONLY_LATEST}. {remedy}"
         )
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 from psi_core.stats.profile import Counts
-from psi_core.stats.rounding import show, spellings
+from psi_core.stats.rounding import show, spellings, tolerance
 from psi_core.stats.settings import Closed, Kind
 
 MISSING = "(missing)"
@@ -62,6 +62,12 @@ class NumericBins:
             bins[index] += rows
             outside += rows * is_outside
         return Counts(tuple(bins[:-1]), missing + bins[-1], unreadable, outside)
+
+    def hides_spread(self, baseline: Counts) -> bool:
+        """Whether the baseline's values differ and yet share one range, as when edges are on another scale."""
+        if self.extent is None or sum(map(bool, baseline.bins[: len(self.range_labels)])) != 1:
+            return False
+        return self.extent[1] - self.extent[0] > 3 * tolerance(self.extent[1])
 
     @cached_property
     def _set_aside(self) -> list[tuple[float, float, int]]:

@@ -58,6 +58,8 @@ def _finding(
     value: float | None = None,
     threshold: float | None = None,
 ) -> Finding:
+    if result.baseline is BaselineKind.ROLLING and kind is not AlertKind.DRIFT:  # Drift's first sentence says so.
+        reasons = [*reasons, reason("of_rolling")]
     return Finding(kind, severity, tuple(reasons), result.name, result.segment, result.role, value, threshold)
 
 

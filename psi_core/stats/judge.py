@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from psi_core.stats import findings as rules
 from psi_core.stats.baseline import Baseline, BaselineKind
-from psi_core.stats.bins import MISSING, OTHER, Bins
+from psi_core.stats.bins import MISSING, OTHER, Bins, NumericBins
 from psi_core.stats.checks import column_fault
 from psi_core.stats.measure import Alpha, measure
-from psi_core.stats.profile import ALL_ROWS, Profile, is_segment_of
+from psi_core.stats.profile import ALL_ROWS, Counts, Profile, is_segment_of
 from psi_core.stats.results import ColumnResult, Finding, ResultsByPlace, Status, Verdict, merged
 from psi_core.stats.settings import AlertOn, Method, Role
-from psi_core.stats.wording import reason
+from psi_core.stats.wording import Reason, reason
 
 _BUDGETS = {Role.SCORE: 0.005, Role.FEATURE: 0.01}
 _SEGMENT_BUDGET = 0.01
@@ -98,6 +98,9 @@ class _Judge:
         else:
             points = points_by_label(bins, settings.points) if settings.points else self._baseline.points.get(name, {})
             measure(result, bins, before, now, self._alpha_for(segment, result.role), points)
+            whole = self._baseline.profile.counts[ALL_ROWS][name]
+            if result.status is Status.STABLE and (why := _blind_spot(bins, before, whole)):
+                result.status, result.note = Status.INCONCLUSIVE, why
         return result
 
     def findings(self, results: ResultsByPlace, rolling: ResultsByPlace) -> list[Finding]:
@@ -107,6 +110,13 @@ class _Judge:
                 alpha = self._alpha_for(result.segment, result.role)
                 found += rules.of_column(result, self._baseline, self._profile, alpha, results, rolling.get(place))
         return found + rules.of_segments(self._baseline, self._profile, self._segment_alpha)
+
+
+def _blind_spot(bins: Bins, segment: Counts, whole: Counts) -> Reason | None:
+    """Why a shift could hide inside one of the baseline's bins, if it could."""
+    if isinstance(bins, NumericBins):
+        return reason("one_bin") if bins.hides_spread(whole) else None
+    return reason("mostly_other") if 2 * segment.bins[-1] > sum(segment.bins) else None
 
 
 def points_by_label(bins: Bins, points: Sequence[float] | Mapping[str, float]) -> Mapping[str, float]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from psi_core.stats import noise
-from psi_core.stats.bins import MISSING, Bins, CategoricalBins
+from psi_core.stats.bins import MISSING, Bins
 from psi_core.stats.profile import Counts
 from psi_core.stats.psi import psi, terms
 from psi_core.stats.results import BinResult, ColumnResult, Status
@@ -54,13 +54,7 @@ def measure(
     result.bins = _bin_table(result, bins, baseline, current, before, now, points)
     result.points_shift = _points_shift(result) if points else None
     _measure_psi(result, before, now, alpha)
-    if (
-        result.status is Status.STABLE
-        and isinstance(bins, CategoricalBins)
-        and 2 * baseline.bins[-1] > sum(baseline.bins)
-    ):
-        result.status, result.note = Status.INCONCLUSIVE, reason("mostly_other")
-    elif result.status.severity and _vanishes_without_missing(result, baseline, current, alpha):
+    if result.status.severity and _vanishes_without_missing(result, baseline, current, alpha):
         fault = Status.CRITICAL if result.missing_status is Status.CRITICAL else Status.WARNING
         result.status, result.missing_status, result.missing_driven = fault, fault, True
 

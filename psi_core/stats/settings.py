@@ -65,6 +65,8 @@ class ChosenLimits:
         if self.warning is None and self.critical is None:
             return default
         warning = min(default.warning, self.critical or default.warning) if self.warning is None else self.warning
+        if self.critical is None and warning >= default.critical:
+            return Limits(warning, round(warning * default.critical / default.warning, 4))
         return Limits(warning, max(default.critical if self.critical is None else self.critical, warning))
 
 

@@ -33,6 +33,7 @@ ENGLISH = {
     "segment_within": "The rows changed within each {column}, more than their mix.",
     # Rates
     "missing_rate": "Missing in {now:.2%} of {rows:,} rows, against {before:.2%} in the baseline (limit {limit:.1%}).",
+    "of_rolling": "The baseline here is the rolling one.",
     "missing_driven": "That alone lifts PSI to {psi:.3f}, so this is a data fault and not drift.",
     "new_category": '"{value}" is all but absent from the baseline and now holds {share:.1%} of {rows:,} rows.',
     "out_of_range": "{share:.1%} of {rows:,} rows lie outside the baseline's range, {low} to {high}.",
@@ -61,6 +62,7 @@ ENGLISH = {
     "few_rows": "There are too few rows to call it stable.",
     "within_noise": "Sampling noise can explain a PSI this high.",
     "mostly_other": "Most values are too rare to have a bin, so a shift could go unseen.",
+    "one_bin": "All of the baseline is in one bin, so a shift could go unseen. Check the scale of the edges.",
     "no_values": "There are no values to compare.",
     "no_baseline_rows": "The baseline has no rows here.",
 }

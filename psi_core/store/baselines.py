@@ -51,6 +51,19 @@ def find_baseline(connection: sa.Connection, recipe: Recipe) -> StoredBaseline |
     return _stored(row) if row else None
 
 
+def latest_of_origin(connection: sa.Connection, recipe: Recipe) -> StoredBaseline | None:
+    """The version last fitted to the recipe's data, under whatever settings."""
+    query = baselines.select().filter_by(monitor=recipe.monitor, kind=recipe.kind, origin=recipe.origin)
+    row = connection.execute(query.order_by(baselines.c.created_at.desc(), baselines.c.generation.desc())).first()
+    return _stored(row) if row else None
+
+
+def is_in_a_rolling_window(connection: sa.Connection, monitor: str, period: Period) -> bool:
+    query = sa.select(baselines.c.spans).filter_by(monitor=monitor, kind=BaselineKind.ROLLING)
+    windows = (codec.load(tuple[Period, ...], spans) for spans in connection.scalars(query))
+    return any(span.overlaps(period) for window in windows for span in window)
+
+
 def get_baseline(connection: sa.Connection, monitor: str, version: str) -> StoredBaseline:
     row = connection.execute(baselines.select().filter_by(monitor=monitor, version=version)).first()
     if row is None:

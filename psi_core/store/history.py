@@ -132,6 +132,14 @@ def statuses(connection: sa.Connection, periods: Collection[Judged]) -> dict[int
     return found
 
 
+def column_names(connection: sa.Connection, monitors: Collection[str]) -> set[str]:
+    """Those of each monitor's newest revision, and those of any of its alerts."""
+    newest = sa.select(sa.func.max(revisions.c.id)).where(revisions.c.monitor.in_(monitors))
+    measured = sa.select(results.c.column_name).where(results.c.revision_id.in_(newest.group_by(revisions.c.monitor)))
+    alerted = sa.select(alerts.c.column_name).where(alerts.c.monitor.in_(monitors))
+    return set(connection.scalars(sa.union(measured, alerted)))
+
+
 def rolling_edges(connection: sa.Connection, revision_ids: Collection[int], column: str) -> dict[int, list[float]]:
     """By revision, the edges of the rolling bins that a column was counted on."""
     query = sa.select(results.c.revision_id, bin_tables.c.bins).join(bin_tables)

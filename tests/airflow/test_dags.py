@@ -122,13 +122,17 @@ def test_a_failed_or_timed_out_run_raises_a_pipeline_alert_and_the_digest_tells_
     channel = {"notify": [{"url": "${CHAT}"}]}
     bench.configure(name="slow", airflow={"retries": 0, "task_timeout": "0.01s"}, **channel)
     bench.path.rename(tmp_path / "slow.yaml")
+    bench.configure(name="book", source={"path": "data/4.parquet"}, baseline={"source": {"path": "data/0.parquet"}})
+    bench.path.rename(tmp_path / "book.yaml")  # It is overwritten, so a run for its past is refused, with no alert.
     bench.configure(scores=["scroe"], **channel)
     (tmp_path / "_shared.yaml").write_text("digest: {notify: [{url: '${DIGEST}'}]}")
     period = {"period": str(week(4).start)}
     with webhook() as chat:
         runs = ("psi_loans", period), ("psi_slow", period), ("psi_loans", {"period": str(week(1).start)})
-        states = run_dags(*runs, ("psi_digest", {}), CHAT=chat.url("chat"), DIGEST=chat.url("digest"))
-    assert states == ["failed", "failed", "failed", "success"]
+        states = run_dags(
+            *runs, ("psi_book", period), ("psi_digest", {}), CHAT=chat.url("chat"), DIGEST=chat.url("digest")
+        )
+    assert states == ["failed"] * 4 + ["success"]
     alerts = query(store, "SELECT monitor, period_start, kind, message FROM psi_alerts ORDER BY 1")
     assert [one[:3] for one in alerts] == [(name, str(week(4).start), "pipeline") for name in ("loans", "slow")]
     assert 'Did you mean "score"' in alerts[0][3]

@@ -8,7 +8,7 @@ import yaml
 
 from psi_core.demo.folder import Demo
 from psi_core.demo.portfolio import BOOKS
-from tests.support.monitors import psi_command, query, week
+from tests.support.monitors import psi_command, query, week, week_of_rows
 from tests.support.servers import free_port
 
 
@@ -185,3 +185,43 @@ def test_letters_that_the_terminal_lacks_are_escaped(tmp_path):
     command = [sys.executable, "-m", "psi_core", "compare", "rows.csv", "rows.csv"]
     done = subprocess.run(command, cwd=tmp_path, env={"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
     assert rb"\u57ce\u5e02" in done.stdout
+
+
+def test_check_points_at_settings_that_measure_nothing(psi, bench):
+    week_of_rows(3).drop(columns="income").to_parquet(bench.folder / "data" / "3.parquet")
+    columns = {"score": {"edges": [600, 700]}, "region": {"groups": {"up": ["North"], "down": ["south"]}}}
+    bench.configure(columns=columns | {"income": {"thresholds": {"psi": {"warning": 10}}}})
+    advice = [line.strip() for line in psi("check", bench.path)[1].splitlines() if "Advice" in line]
+    assert advice == [
+        "Advice: some of its files lack a column, whose values count as missing (income).",
+        "Advice: all of the baseline is in one bin, so check the scale of `edges` (score).",
+        "Advice: PSI hardly ever reaches 5, and its thresholds are not percents (income).",
+        "Advice: no value of the baseline is in a group; case matters (up of region).",
+    ]
+
+
+def test_late_rows_inside_a_stored_rolling_window_are_pointed_out(psi, bench):
+    bench.write(4, 5)
+    days = "--from", week(4).start, "--to", week(5).start
+    assert "--rolling" not in psi("backfill", bench.path, *days)[2]
+    bench.write(5, name="late", rows=50, seed=1)
+    assert "--rolling" not in psi("backfill", bench.path, *days)[2]
+    bench.write(4, name="late", rows=50, seed=1)
+    assert "`psi baseline refit loans --rolling --period DATE`" in psi("backfill", bench.path, *days)[2]
+
+
+def test_asking_an_overwritten_table_for_its_past_raises_no_alert(psi, bench):
+    bench.configure(source={"path": "data/3.parquet"}, baseline={"source": {"path": "data/0.parquet"}})
+    status, _, errors = psi("backfill", bench.path, "--from", week(4).start, "--to", week(5).start)
+    assert (status, "holds only the latest period" in errors) == (2, True)
+    assert bench.query("SELECT kind FROM psi_alerts") == []
+
+
+def test_slips_are_named(psi, bench):
+    bench.write(4)
+    bench.run(4)
+    assert 'Did you mean "score"?' in psi("alerts", "silence", "--column", "scor", "--for", "2w", "--reason", "x")[2]
+    bench.configure(notify=[{"url": "$HOOK"}])
+    assert "write ${HOOK}" in "".join(psi("check", bench.path)[1:])
+    bench.configure(baseline={"start": "2015-01-05", "end": "2015-02-02"})
+    assert "from 2015-01-05 to 2015-02-02" in psi("check", bench.path)[2]

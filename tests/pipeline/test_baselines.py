@@ -7,7 +7,7 @@ from psi_core import InputError
 from psi_core.pipeline import steps
 from psi_core.pipeline.baselines import baselines_for, development_baseline
 from psi_core.pipeline.timing import is_ready, period_to_run, rolling_window
-from tests.support.monitors import Bench, kinds, week, week_of_rows
+from tests.support.monitors import Bench, kinds, psi_command, week, week_of_rows
 
 WINDOW = {"start": week(0).start, "end": week(4).start}
 
@@ -72,6 +72,41 @@ def test_thresholds_and_channels_refit_nothing_but_binning_does(bench):
     )
     assert version(defaults={"bins": 10}) == first
     assert version(defaults={"bins": 5}) != first
+
+
+def test_an_edit_never_turns_overwritten_data_into_the_baseline(bench, capsys):
+    def train(**shape):
+        week_of_rows(0, **shape).drop(columns="at").to_parquet(bench.folder / "train.parquet")
+
+    baseline = {"source": {"path": "train.parquet"}, "refresh": False}
+    train(rows=3000)
+    bench.write(4, shift=1)
+    bench.configure(baseline=baseline)
+    assert ("score", "drift", "critical") in kinds(bench.run(4))
+    train(rows=3000, shift=1)
+    bench.configure(baseline=baseline, exclude=["region"])
+    with pytest.raises(InputError, match=r'"score" differs by PSI .* `psi baseline refit loans`'):
+        bench.run(4)
+    assert psi_command(capsys, "check", bench.path)[0] == 2
+    assert bench.query("SELECT state FROM psi_alerts") == [("open",)]
+    assert psi_command(capsys, "baseline", "refit", bench.path, "--reason", "v2")[0] == 0
+    assert not kinds(bench.run(4))
+
+
+def test_a_few_late_rows_in_the_window_do_not_stop_an_edit(bench):
+    bench.write(4)
+    bench.run(4)
+    bench.write(3, name="late", rows=40, seed=1)
+    bench.configure(exclude=["region"])
+    assert {one.baseline_rows for one in bench.run(4).verdict.results} == {4040}
+
+
+def test_a_finding_says_when_its_baseline_is_the_rolling_one(bench):
+    bench.write(4, gaps=0.5)
+    bench.write(5)
+    bench.configure(baseline=WINDOW | {"refresh": {"window": 1}, "alert_on": "both"})
+    (finding,) = bench.run(5).verdict.findings
+    assert finding.message.endswith("The baseline here is the rolling one.")
 
 
 def test_a_stored_version_changes_only_by_a_refit_which_keeps_it(bench):

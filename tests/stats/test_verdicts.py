@@ -47,7 +47,7 @@ def test_the_stand_in_for_an_empty_bin(smoothing, rows, share):
         ({"bins": 50}, (0.14, 0.35)),
         ({"edges": list(range(19))}, (0.12, 0.3)),
         ({"bins": 20, "thresholds": {"psi": {"warning": 0.05}}}, (0.05, 0.3)),
-        ({"thresholds": {"psi": {"warning": 0.4}}}, (0.4, 0.4)),
+        ({"thresholds": {"psi": {"warning": 0.4}}}, (0.4, 1.0)),
         ({"thresholds": {"psi": {"critical": 0.05}}}, (0.05, 0.05)),
     ],
 )
@@ -233,3 +233,11 @@ def test_too_many_segment_values_are_refused():
     for pair in ((many, baseline), (baseline, many)):
         with pytest.raises(InputError, match='"channel" has more than 50 values'):
             compare(*pair, segments=["channel"])
+
+
+def test_edges_on_another_scale_are_never_stable():
+    scores = np.linspace(0, 1, 500)
+    result = compare(scores, scores**2, edges=[300, 600])["value"]
+    assert (result.psi, result.status, result.note.code) == (0, "inconclusive", "one_bin")
+    assert compare(np.full(500, 0.7), np.full(500, 0.7), edges=[300, 600])["value"].status == "stable"
+    assert compare(scores, scores + 300, edges=[300, 600])["value"].status == "critical"
