@@ -101,7 +101,7 @@ def test_manual_runs_and_the_baseline_dag(stack):
     assert "score" in message["message"]
     assert not [path for path in stack.home.rglob("*.log") if "hunter2token" in path.read_text()]
     with closing(sqlite3.connect(stack.home / "airflow.db", timeout=60)) as airflow_database:
-        passed = str(airflow_database.execute("SELECT * FROM xcom").fetchall())
+        passed = "".join(line for line in airflow_database.iterdump() if line.startswith('INSERT INTO "xcom'))
     assert "profile_id" in passed
     assert "hunter2token" not in passed
     assert not [path for path in stack.home.parent.glob("psi.db*") if b"hunter2token" in path.read_bytes()]
