@@ -16,6 +16,7 @@ from psi_core.engine.fit_column import (
     fit_numbers,
     in_order,
     numbers_if_numeric,
+    placeholders,
 )
 from psi_core.engine.kernel import Split, count_values, split_batch
 from psi_core.engine.local import count_parts
@@ -149,18 +150,26 @@ class _Job:
         earlier = self.development.binning.columns[name] if self.development else None
         settings = self.method.column(name).fit
         settings = replace(settings, kind=earlier.kind if earlier else self._given_kind(settings))
+        if earlier and earlier.kind is Kind.NUMERIC:
+            settings = replace(settings, missing_values=earlier.missing_values)
         brief = Brief(settings, rows, name in self.named, earlier.missing_values if earlier else None)
         # A documented scorecard's bins are the point of it.
         kept = earlier if self.development and self.development.documented else None
         if (numbers := numbers_if_numeric(pieces, settings)) is not None:
-            if kept:
-                return kept, numbers
-            ordered = in_order(numbers)
-            return fit_numbers(ordered, brief), numbers if self.method.segments else [ordered]
+            return (kept, numbers) if kept else self._fit_numbers(numbers, brief)
         by_evidence = settings.binning is Strategy.WOE
         if kept := kept or (earlier if by_evidence else None):  # Production data has no target.
             return kept, [as_categories(array) for _, array in pieces]
-        return fit_categories(pieces, brief, self._target(name, batches) if by_evidence else None)
+        bins, values = fit_categories(pieces, brief, self._target(name, batches) if by_evidence else None)
+        if settings.kind or (words := placeholders(values)) is None:
+            return bins, values
+        settings = replace(settings, missing_values=tuple(dict.fromkeys((*settings.missing_values, *words))))
+        numbers = [as_numbers(array, field, settings.missing_values) for field, array in pieces]
+        return self._fit_numbers(numbers, replace(brief, settings=settings, named=True))
+
+    def _fit_numbers(self, numbers: Sequence[Numbers], brief: Brief) -> tuple[Bins, Sequence[Numbers]]:
+        ordered = in_order(numbers)
+        return fit_numbers(ordered, brief), numbers if self.method.segments else [ordered]
 
     def _given_kind(self, settings: BinSettings) -> Kind | None:
         is_own = len(self.columns) == 1 or settings.implied_kind != self.method.defaults.fit.implied_kind

@@ -25,6 +25,8 @@ _DATE = (
     rf"(?i)^(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d{{2,4}}|\d\d?\.\d\d?\.\d{{4}}|\d{{4}}-(0[1-9]|1[0-2])"
     rf"|\d\d?[- ]?{_MONTH}([- ]?\d{{2,4}})?|{_MONTH}[- ](\d\d?,? )?\d{{2,4}})([ T:]\d\d?:\d\d.*)?$"
 )
+_PLAIN_NUMBER = r"^-?[$£€¥]?(0|[1-9][\d,]*)([.,]\d+)?%?$"
+_MOST_PLACEHOLDERS = 3
 
 
 class NotPickedError(Exception):
@@ -67,23 +69,35 @@ def _text_as_numbers(pieces: Sequence[Piece], settings: BinSettings) -> list[Num
         return None
     if any((one.values != np.floor(one.values))[one.values == one.values].any() for one in parsed):
         return parsed
-    # Whole numbers are codes if a typed source chose to hold them as text, or if they keep leading zeros.
+    # Whole numbers are codes if a typed source chose to hold them as text, or if they are spelt 007 or true.
     codes = any(
-        not is_untyped(field) or _has_leading_zero(array, numbers)
+        not is_untyped(field) or _is_spelt_as_code(array, numbers)
         for (field, array), numbers in zip(pieces, parsed, strict=True)
     )
     return None if codes and not settings.special_values else parsed
 
 
-def _has_leading_zero(array: pa.Array, numbers: Numbers) -> bool:
+def _is_spelt_as_code(array: pa.Array, numbers: Numbers) -> bool:
     if not is_text(plain_type(array.type)):
         return False
-    return bool(
-        (
-            filled(pc.starts_with(pc.ascii_ltrim_whitespace(array.cast(pa.string())), "0"), False)
-            & (numbers.values >= 1)
-        ).any()
-    )
+    text, readable = pc.ascii_ltrim_whitespace(array.cast(pa.string())), numbers.values == numbers.values
+    is_flag = readable.any() and text[int(readable.argmax())].as_py().lower().startswith(("true", "false"))
+    return bool(is_flag or (filled(pc.starts_with(text, "0"), False) & (numbers.values >= 1)).any())
+
+
+def placeholders(values: Sequence[Categories]) -> tuple[str, ...] | None:
+    """For text that is many numbers and a frequent NO HIT or 0, the words among them. As categories they would hide."""
+    names = pa.concat_arrays([one.names for one in values])
+    is_number = filled(pc.match_substring_regex(names, _PLAIN_NUMBER), False)
+    if not is_number.any() or len(names.filter(from_numpy(is_number)).unique()) <= FEW_VALUES:
+        return None
+    rest = names.filter(from_numpy(~is_number)).unique()
+    words = tuple(sorted(set(rest[:100].to_pylist()).difference(("", *MISSING_MARKERS))))
+    if len(words) > _MOST_PLACEHOLDERS or re.search(r"\d", "".join(words)):
+        return None
+    rows = np.concatenate([np.bincount(one.codes, minlength=len(one.names)) for one in values])
+    filler = rows[filled(pc.is_in(names, from_texts([*words, "0"])), False)].sum()
+    return words if 10 * filler >= rows.sum() else None
 
 
 def in_order(pieces: Sequence[Numbers]) -> Numbers:

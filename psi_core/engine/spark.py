@@ -18,7 +18,7 @@ import pyarrow as pa
 from psi_core.engine.local import add_up, count_unsettled, needed_columns
 from psi_core.errors import InputError, PsiError
 from psi_core.sources.data_file import DataFile
-from psi_core.sources.files import FileSnapshot, Selection, selected_parts, undated_rows
+from psi_core.sources.files import FileSnapshot, Selection, rows_in_no_period, selected_parts
 from psi_core.sources.listing import FORMATS
 from psi_core.sources.merging import merged
 from psi_core.sources.spans import Extent
@@ -55,7 +55,7 @@ def count_on_spark(snapshot: FileSnapshot, binnings: Sequence[Binning]) -> list[
     for number, one in enumerate(snapshot.selections):
         if one.spans is not None:
             by_file = [Extent.joined(extents[number][file.file.path]) for file in one.files]
-            profiles.append([Profile(undated=undated_rows(one.files, by_file, one.spans))] * len(binnings))
+            profiles.append([Profile(undated=rows_in_no_period(one, by_file))] * len(binnings))
     return [total.settled() for total in add_up(profiles, binnings)]
 
 

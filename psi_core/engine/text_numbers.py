@@ -54,6 +54,8 @@ def parse_numbers(text: pa.Array, field: pa.Field, missing_values: Sequence[str]
     missing = _flags(pc.is_in(distinct, markers)) | _flags(pc.match_substring_regex(distinct, r"^\.[A-Z_]$"))
     rows = np.bincount(codes, minlength=len(distinct) + 1)[:-1] * ~missing
     values = _dressed_numbers(distinct, rows, field.name, chosen, seen)
+    if (missing | _holds(distinct, "(?i)^(true|false)$")).all():  # A flag that was 0 and 1 in the baseline.
+        values = _holds(distinct, "(?i)^t").astype(np.float64)
     unreadable = np.isnan(values) & ~missing
     values[missing] = np.nan
     return np.append(values, np.nan)[codes], np.append(unreadable, False)[codes] if unreadable.any() else None

@@ -42,7 +42,6 @@ def write_report(runtime: Runtime, monitor: Monitor, period: Period) -> None:
         from psi_core.reports import writing
 
         path = monitor.folder / monitor.settings.report.format(start=period.start, end=period.end)
-        path.parent.mkdir(parents=True, exist_ok=True)
         writing.write_report(runtime.store, monitor.name, period.start, path, monitor.settings.language)
 
 

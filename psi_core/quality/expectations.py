@@ -24,6 +24,7 @@ from psi_core.stats.settings import BinSettings, Method
 from psi_core.stats.wording import reason
 
 _COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list")
+_FLAGS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True)
@@ -144,4 +145,5 @@ def _series(pieces: Sequence[Piece], bins: Bins | None) -> pd.Series:
         return pd.Series(np.concatenate([one.values for one in numbers]))
     values = [as_categories(array) for _, array in pieces]
     text = pa.chunked_array([one.names.take(one.codes) for one in values]).to_pandas()
-    return text.mask(text.isin(missing))
+    text = text.mask(text.isin(missing))
+    return text.map(_FLAGS) if text.dropna().isin(_FLAGS).all() else text

@@ -125,8 +125,19 @@ class FileOrigin:
         if not any(files for files, _ in found):
             self._all_files()
         if self.time:
-            return [Selection(files, days) for files, days in found]
+            return [Selection(files, days, named_for=self._named_for(days[0].start)) for files, days in found]
         return [Selection(files, period=Period(days[0].start, days[-1].end)) for files, days in found]
+
+    def _named_for(self, day: date) -> Period:
+        """The days that share their path with this one."""
+        if not self._by_day:
+            return self.calendar.holding(day)
+
+        def path_at(offset: int) -> str:
+            return template.render(self._place[1], Period(day + timedelta(offset), day + timedelta(offset + 1)))
+
+        before, after = (next((n for n in range(400) if path_at(n * way) != path_at(0)), 400) for way in (-1, 1))
+        return Period(day - timedelta(before - 1), day + timedelta(after))
 
     def _all_files(self) -> list[DataFile]:
         store, pattern = self._place

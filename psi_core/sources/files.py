@@ -14,7 +14,7 @@ from psi_core.periods import Period
 from psi_core.sources.base import Part
 from psi_core.sources.data_file import DataFile
 from psi_core.sources.merging import merged
-from psi_core.sources.spans import Extent, counts_only, whole_days
+from psi_core.sources.spans import EARLIEST, LATEST, Extent, counts_only, whole_days
 
 _SMALL_BYTES = 1 << 20
 """Files below this size are read whole, several at a time."""
@@ -27,6 +27,8 @@ class Selection:
     """The days to keep, by the time column."""
     period: Period | None = None
     """The days that the path has chosen."""
+    named_for: Period | None = None
+    """With `spans`, all the days that have this path."""
 
 
 @dataclass
@@ -56,7 +58,7 @@ class FileSnapshot:
     def parts(self, columns: Sequence[str]) -> Iterator[Part]:
         yield from merged(part for one in self.selections for part in selected_parts(one, columns))
         for one in self.selections:
-            if one.spans and (undated := undated_rows(one.files, [file.extent for file in one.files], one.spans)):
+            if one.spans and (undated := rows_in_no_period(one, [file.extent for file in one.files])):
                 yield counts_only(undated=undated)
 
     def fingerprint(self) -> str:
@@ -85,7 +87,25 @@ def selected_parts(selection: Selection, columns: Sequence[str]) -> Iterator[Par
             yield from found
 
 
-def undated_rows(files: Sequence[DataFile], extents: Sequence[Extent], spans: Sequence[Period]) -> int:
+def rows_in_no_period(selection: Selection, extents: Sequence[Extent]) -> int:
+    undated = _undated_rows(selection.files, extents, selection.spans or ())
+    if not (own := selection.named_for):
+        return undated
+    pairs = zip(selection.files, extents, strict=True)
+    return undated + sum(_strays(file, own) for file, extent in pairs if extent.touches(_outside(own)))
+
+
+def _strays(file: DataFile, own: Period) -> int:
+    """Rows outside the days that a file is named for. Where many are, the files overlap, and others have them."""
+    inside, outside = (sum(part.rows for part in file.parts_in([], spans)) for spans in ([own], _outside(own)))
+    return outside if 3 * outside <= 2 * inside else 0
+
+
+def _outside(days: Period) -> list[Period]:
+    return [Period(EARLIEST, days.start), Period(days.end, LATEST)]
+
+
+def _undated_rows(files: Sequence[DataFile], extents: Sequence[Extent], spans: Sequence[Period]) -> int:
     """Undated rows are reported with the periods of their own file, so that an old file does not alert for ever."""
     if not any(extent.days for extent in extents) and all(file.may_hold(spans) for file in files):
         _refuse_unreadable([file for file, extent in zip(files, extents, strict=True) if extent.undated])

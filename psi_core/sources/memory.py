@@ -54,6 +54,8 @@ def _columns(data: Any, label: str, lone_name: str) -> list[tuple[str, Any]]:
 def _to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
+    if getattr(getattr(getattr(values, "dtype", None), "categories", None), "inferred_type", None) == "interval":
+        values = getattr(values, "cat", values).rename_categories(str)  # The bands that pandas.cut makes.
     try:
         # NaN is missing either way, and looking for it would copy a float column.
         is_float = isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind == "f"

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 from psi_core.periods import Period
 from psi_core.stats.bins import Binning
@@ -86,7 +86,17 @@ def coverage_check(last_day: date, period: Period) -> Check:
     """That the rows go on until near the period's end. A long weekend is near."""
     gap = (period.end - last_day).days - 1
     why = reason("stops_early", last_day=str(last_day), days=gap)
-    return Check(gap, Finding(AlertKind.QUALITY, Severity.WARNING, (why,)), high=max(3, period.days // 4))
+    return Check(gap, Finding(AlertKind.QUALITY, Severity.WARNING, (why,)), high=quiet_days(period))
+
+
+def quiet_days(period: Period) -> int:
+    """How many days in a row may pass without a row."""
+    return max(3, period.days // 4)
+
+
+def gap_check(empty: Period) -> Check:
+    why = reason("gap", first=str(empty.start), last=str(empty.end - timedelta(1)))
+    return Check(empty.days, Finding(AlertKind.QUALITY, Severity.WARNING, (why,)), high=0)
 
 
 def freshness_check(profile: Profile, earlier: Profile, earlier_start: date) -> Check:

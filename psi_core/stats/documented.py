@@ -18,7 +18,7 @@ from psi_core.stats.settings import BinSettings, Closed, Kind, Method
 NOTIONAL_ROWS = 10_000
 """The sample size assumed where the documentation gives none. It holds a share of 12.34% exactly."""
 
-_NUMBER = r"\s*([-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|\.\d+|inf))\s*"
+_NUMBER = r"\s*([-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|\.\d+|inf))\s*%?\s*"
 _FORMS: dict[str, Callable[..., tuple[str, bool, str, bool]]] = {
     rf"([\[(]){_NUMBER}[,;]{_NUMBER}([\])])": lambda left, low, high, right: (low, left == "[", high, right == "]"),
     rf"(<=?|≤){_NUMBER}": lambda sign, high: ("-inf", False, high, sign != "<"),

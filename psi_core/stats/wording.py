@@ -41,7 +41,11 @@ ENGLISH = {
     "no_rows": "There are no rows.",
     "too_few_rows": "There are {rows:,} rows, fewer than min_rows ({minimum:,}).",
     "row_count": "There are {rows:,} rows, where about {usual:,} are usual.",
-    "undated": "{rows:,} rows of the source have an empty or unreadable time, and so are in no period.",
+    "undated": (
+        "{rows:,} rows of the source have an empty or unreadable time, or one outside the days that their file is "
+        "named for, and so are in no period."
+    ),
+    "gap": "There are no rows from {first} to at least {last}.",
     "stops_early": "The data stops on {last_day}, {days} days before the period ends.",
     "unchanged": "The data is the same as in the period of {earlier}, so the source has not been refreshed.",
     "column_absent": "The column is not in the data.",

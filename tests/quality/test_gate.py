@@ -53,6 +53,31 @@ def test_a_day_is_held_to_the_rows_of_its_weekday(bench, sunday_rows, alerts):
     assert ("are usual" in messages(evaluation)) is alerts
 
 
+@pytest.mark.parametrize(("rows", "alerts"), [(1000, False), (400, True)])
+def test_an_outage_does_not_lower_the_usual_rows(bench, rows, alerts):
+    bench.configure(baseline={"start": week(0).start, "end": week(4).start})
+    bench.write(11)
+    bench.write(12, rows=rows)
+    assert messages(bench.run(12)) == "There are 400 rows, where about 1,000 are usual." * alerts
+
+
+@pytest.mark.parametrize(
+    ("days", "message"), [(4, "There are no rows from 2025-02-04 to at least 2025-02-07."), (3, "")]
+)
+def test_a_gap_inside_the_period(bench, days, message):
+    rows = week_of_rows(4, rows=1300)
+    day = (rows["at"] - pd.Timestamp(week(4).start)).dt.days
+    save(bench, rows[~day.between(1, days)])
+    assert messages(bench.run(4)) == message
+
+
+def test_a_csv_files_flags_are_booleans_to_an_expectation(bench):
+    pd.concat(week_of_rows(number) for number in range(5)).assign(new=True).to_csv(bench.folder / "rows.csv")
+    rule = {"type": "expect_column_values_to_be_in_set", "column": "new", "value_set": [True, False]}
+    bench.configure(source={"path": "rows.csv", "time_column": "at"}, quality={"expectations": [rule]})
+    assert messages(bench.run(4)) == ""
+
+
 def test_too_few_rows_are_not_judged(bench):
     bench.configure(quality={"min_rows": 1001})
     bench.write(4, shift=2)

@@ -177,3 +177,12 @@ def test_comparing_files_imports_nothing_heavy(tmp_path):
     code = "import sys, psi_core; psi_core.compare('a.parquet', 'a.csv'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert not {"pandas", "pyarrow.dataset", "pydantic", "sqlalchemy"} & set(loaded.stdout.split())
+
+
+@pytest.mark.parametrize(("path", "name"), [("{day}.csv", "2026-03-03.csv"), ("{start:%Y%m}.csv", "202603.csv")])
+def test_rows_outside_the_days_of_their_file_do_not_just_vanish(tmp_path, path, name):
+    write(tmp_path, {name: "t,n\n2026-02-28 23:00,1\n" + "2026-03-03,2\n" * 3})
+    source = source_at(tmp_path, path=path, time_column="t")
+    assert (values(source.snapshot([WEEK]), "n"), undated(source.snapshot([WEEK]))) == (["2"] * 3, 1)
+    write(tmp_path, {name: "t,n\n" + "2026-02-20,1\n" * 9 + "2026-03-03,2\n" * 3})
+    assert undated(source.snapshot([WEEK])) == 0, "a cumulative extract"

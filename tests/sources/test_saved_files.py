@@ -177,3 +177,22 @@ def test_parquet_fixtures_equal_their_expected_files(shared_data, name):
         ["" if one is None else str(one) for one in cells] for cells in table(open_path(f"{stem}.parquet")).values()
     ]
     assert found == list(table(open_path(f"{stem}_expect.csv")).values())
+
+
+@pytest.mark.parametrize("filler", ["NO HIT", "-", "0"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_numbers_beside_a_frequent_placeholder_are_still_numbers(tmp_path, filler, suffix):
+    for name, shift in ("before", 0), ("now", -150):
+        cells = [filler if row % 5 < 3 else str(600 + row % 199 + shift) for row in range(3000)]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["bureau", *cells]))
+        pq.write_table(pa.table({"bureau": cells}), tmp_path / f"{name}.parquet")
+    (result,) = compare(tmp_path / f"before.{suffix}", tmp_path / f"now.{suffix}").columns
+    assert (result.kind, result.status, result.missing_rate_current) == ("numeric", "critical", 0.6 * (filler != "0"))
+
+
+def test_a_flag_may_change_its_spelling_either_way(tmp_path):
+    (digits := tmp_path / "digits.csv").write_text("flag\n" + "0\n1\n1\n" * 50)
+    (words := tmp_path / "words.csv").write_text("flag\n" + "False\nTrue\nTRUE\n" * 50)
+    for pair, kind in ((digits, words), "numeric"), ((words, digits), "categorical"):
+        result = compare(*pair)
+        assert (result["flag"].kind, result["flag"].psi, result.alerts) == (kind, 0, [])

@@ -241,3 +241,8 @@ def test_edges_on_another_scale_are_never_stable():
     assert (result.psi, result.status, result.note.code) == (0, "inconclusive", "one_bin")
     assert compare(np.full(500, 0.7), np.full(500, 0.7), edges=[300, 600])["value"].status == "stable"
     assert compare(scores, scores + 300, edges=[300, 600])["value"].status == "critical"
+
+
+def test_the_bands_of_pandas_cut_are_categories():
+    bands = pd.cut(pd.Series(range(100), name="band"), [-1, 49, 99])
+    assert [one.label for one in compare(bands, bands)["band"].bins] == ["(-1, 49]", "(49, 99]"]
