@@ -67,7 +67,7 @@ def check_overdue(runtime: Runtime, monitor: Monitor, *, send: bool) -> str:
         raise PsiError(problem + (_alarm(runtime, monitor, period, reason("overdue")) if send else ""))
     span = calendar.covering(Period(judged[0].start, judged[-1].end)) if judged else []
     gaps = [one for one in sorted({*span} - {*judged}) if not why_not_judged(monitor, one, now)]
-    fill = f"`psi backfill {monitor.name} --from {gaps[0].start} --to {gaps[-1].start}`" if gaps else ""
+    fill = f"`psi backfill {monitor.name} --from {gaps[0].start} --to {gaps[-1].start} --notify`" if gaps else ""
     note = f" Earlier periods without one: {len(gaps)}. {fill} judges them." if gaps else ""
     return f"{monitor.name} is on time. {latest}{note}"
 

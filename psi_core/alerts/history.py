@@ -9,9 +9,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from psi_core.alerts.life import Alert, Fact, HasVerdict, Judged, Key, State, alerts_of, silence_of
+from psi_core.alerts.life import Absence, Alert, Fact, Judged, Key, State, WhyAbsent, alerts_of, silence_of
 from psi_core.errors import InputError
 from psi_core.stats.baseline import BaselineKind
+from psi_core.stats.profile import ALL_ROWS
 from psi_core.stats.results import AlertKind, Severity, Status
 from psi_core.stats.settings import AlertOn, Role
 from psi_core.store.revisions import Outcome
@@ -99,7 +100,7 @@ def read_history(
     if live_only:
         query = query.where(sa.or_(alerts.c.state != State.RESOLVED, alerts.c.revision_id.is_(None)))
     facts = {row.id: _fact(*row) for row in connection.execute(query)}
-    found = alerts_of(monitor, periods, facts, trail, _verdicts(connection), as_of or now)
+    found = alerts_of(monitor, periods, facts, trail, _absences(connection), as_of or now)
     return History(monitor, periods, facts, trail, found, as_of or now)
 
 
@@ -145,6 +146,7 @@ def read_periods(connection: sa.Connection, monitor: str, as_of: datetime | None
     fields: list[Any] = [
         *revisions.c["id", "period_start", "outcome"],
         baselines.c.origin,
+        sa.case((baselines.c.reason != "", baselines.c.version)),
         alert_on,
         revisions.c.created_at,
     ]
@@ -157,11 +159,11 @@ def read_periods(connection: sa.Connection, monitor: str, as_of: datetime | None
     return list({row.period_start: Judged(*row) for row in connection.execute(query)}.values())
 
 
-def _verdicts(connection: sa.Connection) -> HasVerdict:
+def _absences(connection: sa.Connection) -> WhyAbsent:
     """A period's results are read only if an alert might end in it."""
 
     @cache
-    def without_verdict(period: Judged) -> set[Key]:
+    def not_cleared(period: Judged) -> dict[Key, Absence]:
         query = sa.select(
             *results.c["column_name", "segment", "status", "missing_status", "missing_driven", "note"]
         ).where(
@@ -169,14 +171,43 @@ def _verdicts(connection: sa.Connection) -> HasVerdict:
             results.c.baseline.in_(alerting_baselines(period)),
             sa.or_(results.c.status != Status.STABLE, results.c.missing_status != Status.STABLE),
         )
-        return {Key(kind, row.column_name, row.segment) for row in connection.execute(query) for kind in _unsure(row)}
+        return {
+            Key(kind, row.column_name, row.segment): absence
+            for row in connection.execute(query)
+            for absence, kinds in ((Absence.NO_VERDICT, _unsure(row)), (Absence.UNWATCHED, _breached(row)))
+            for kind in kinds
+        }
 
-    def has_verdict(period: Judged, key: Key) -> bool:
-        if key.kind is AlertKind.NO_DATA:
-            return True
-        return period.outcome == Outcome.MEASURED and key not in without_verdict(period)
+    @cache
+    def measured(period: Judged) -> set[str]:
+        query = sa.select(results.c.column_name).filter_by(
+            revision_id=period.revision_id, baseline=BaselineKind.DEVELOPMENT, segment=ALL_ROWS
+        )
+        return set(connection.scalars(query).all())
 
-    return has_verdict
+    def skipped_expectations(period: Judged) -> bool:
+        gate = connection.execute(sa.select(revisions.c.gate).filter_by(id=period.revision_id)).scalar_one()
+        return any(why["code"] == "expectations_over_limit" for finding in gate for why in finding["reasons"])
+
+    def why_absent(period: Judged, last: Fact) -> Absence:
+        kind = last.key.kind
+        if kind is AlertKind.NO_DATA:
+            return Absence.CLEARED
+        is_expectation = kind is AlertKind.QUALITY and any(name for _, name in last.causes)
+        if period.outcome != Outcome.MEASURED or (is_expectation and skipped_expectations(period)):
+            return Absence.NO_VERDICT
+        if kind is not AlertKind.QUALITY and last.key.column not in measured(period):
+            return Absence.UNWATCHED
+        return not_cleared(period).get(last.key, Absence.CLEARED)
+
+    return why_absent
+
+
+def _breached(result: sa.Row[Any]) -> list[AlertKind]:
+    """The kinds of alert that a result raises, unless its column is only watched."""
+    statuses = {AlertKind.MISSING_RATE: result.missing_status}
+    statuses |= {} if result.missing_driven else {AlertKind.DRIFT: result.status}
+    return [kind for kind, status in statuses.items() if Status(status).severity]
 
 
 def _unsure(result: sa.Row[Any]) -> list[AlertKind]:

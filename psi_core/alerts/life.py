@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from psi_core.stats.results import AlertKind, Finding, Severity
@@ -85,8 +85,13 @@ class Judged:
     outcome: str
     baseline: str
     """What its development baseline was made from. A change of bins alone does not change this."""
+    refit: str | None
+    """Its development baseline's version, if `psi baseline refit` made that."""
     alert_on: str
     created_at: datetime
+
+    def has_new_baseline(self, earlier: "Judged") -> bool:
+        return self.baseline != earlier.baseline or self.refit not in (None, earlier.refit)
 
 
 @dataclass(frozen=True)
@@ -99,8 +104,8 @@ class Alert:
     state: State = State.OPEN
     resolved_in: date | None = None
     ended_at: datetime | None = None
-    by_new_baseline: bool = False
-    """Whether it ended with its development baseline, and not by a verdict."""
+    by_change: bool = False
+    """Whether it ended with its development baseline or the watch on its column, and not by a verdict."""
     superseded: tuple[int, ...] = ()
     """Of a withdrawn or pipeline alert: the ids of the rows that its own row replaced."""
     acknowledgement: Entry | None = None
@@ -151,7 +156,16 @@ class Alert:
         return self.since <= fact.period_start < (self.resolved_in or date.max)
 
 
-HasVerdict = Callable[[Judged, Key], bool]
+class Absence(Enum):
+    """Why a period has no row for an alert."""
+
+    CLEARED = auto()
+    NO_VERDICT = auto()
+    UNWATCHED = auto()
+    """The column was left out, or set to raise no alert."""
+
+
+WhyAbsent = Callable[[Judged, Fact], Absence]
 
 
 def alerts_of(
@@ -159,7 +173,7 @@ def alerts_of(
     periods: Sequence[Judged],
     facts: Mapping[int, Fact],
     trail: Sequence[Entry],
-    has_verdict: HasVerdict,
+    why_absent: WhyAbsent,
     now: datetime,
 ) -> list[Alert]:
     """`periods` are in order, and `facts` are by id, in order, from every revision."""
@@ -172,25 +186,22 @@ def alerts_of(
         if key.run:
             alerts += _failures(monitor, rows, trail)
         else:
-            alerts += [*_breaches(monitor, rows, periods, has_verdict), *_withdrawn(monitor, rows, current)]
+            alerts += [*_breaches(monitor, rows, periods, why_absent), *_withdrawn(monitor, rows, current)]
     return _with_echoes_acknowledged([_with_trail(one, facts, trail, now) if one.is_live else one for one in alerts])
 
 
-def _breaches(
-    monitor: str, rows: Sequence[Fact], periods: Sequence[Judged], has_verdict: HasVerdict
-) -> Iterator[Alert]:
+def _breaches(monitor: str, rows: Sequence[Fact], periods: Sequence[Judged], why_absent: WhyAbsent) -> Iterator[Alert]:
     by_revision = {one.revision_id: one for one in rows}
     run: list[Fact] = []
-    baseline = ""
-    for period in periods:
+    for earlier, period in pairwise([*periods[:1], *periods]):
         fact = by_revision.get(period.revision_id)
-        if run and (period.baseline != baseline or (not fact and has_verdict(period, run[0].key))):
-            is_new = period.baseline != baseline
-            yield Alert(monitor, tuple(run), State.RESOLVED, period.period_start, period.created_at, is_new)
+        absence = why_absent(period, run[-1]) if run and not fact else None
+        by_change = period.has_new_baseline(earlier) or absence is Absence.UNWATCHED
+        if run and (by_change or absence is Absence.CLEARED):
+            yield Alert(monitor, tuple(run), State.RESOLVED, period.period_start, period.created_at, by_change)
             run = []
         if fact:
             run.append(fact)
-        baseline = period.baseline
     if run:
         yield Alert(monitor, tuple(run))
 

@@ -18,10 +18,10 @@ class News(StrEnum):
     ONGOING = "ongoing"
     ACKNOWLEDGED = "acknowledged"
     LATE = "late"
-    """Found in an earlier period, after a later one had already cleared it."""
+    """Found in an earlier period, after a later one had already cleared or eased it."""
     RESOLVED = "resolved"
     ENDED = "ended"
-    """By a new development baseline."""
+    """By a new development baseline, or because its column no longer raises alerts."""
     WITHDRAWN = "withdrawn"
 
 
@@ -94,7 +94,7 @@ def update_for(
 
 
 def ending(alert: Alert) -> News:
-    return News.ENDED if alert.by_new_baseline else News(alert.state)
+    return News.ENDED if alert.by_change else News(alert.state)
 
 
 def _memory(history: History, messages: Sequence[Told]) -> _Memory:
@@ -125,7 +125,8 @@ def _items(channel: Channel, history: History, memory: _Memory, just_run: date |
             yield live, news
         for alert in alerts:
             fact = next((one for one in alert.facts if one.period_start == just_run), None)
-            is_past = alert.state is State.RESOLVED and alert is not over
+            has_eased = fact and alert is live and fact.is_worse_than([alert.latest, *known])
+            is_past = has_eased or (alert.state is State.RESOLVED and alert is not over)
             if fact and is_past and _is_routed(channel, fact) and _is_late(fact, alert, history, memory):
                 yield replace(alert, facts=alert.facts[: alert.facts.index(fact) + 1]), News.LATE
 
@@ -157,7 +158,7 @@ def _news_of_live(channel: Channel, alert: Alert, known: Sequence[Fact]) -> News
 
 
 def _is_late(fact: Fact, alert: Alert, history: History, memory: _Memory) -> bool:
-    """Whether a row of a resolved alert was found only after the channel last heard of that alert."""
+    """Whether an earlier row of an alert was found only after the channel last heard of that alert."""
     heard = max((last_row for told, last_row in memory.ever[fact.key] if alert.holds(told)), default=0)
     same = (one for one in history.facts.values() if (one.key, one.period_start) == (fact.key, fact.period_start))
     return not fact.key.run and not any(one.id <= heard and not fact.is_worse_than([one]) for one in same)

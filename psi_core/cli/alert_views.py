@@ -78,7 +78,7 @@ def _messages(connection: sa.Connection, history: History, alert: Alert) -> list
 
 def _state(alert: Alert) -> str:
     if alert.resolved_in and not alert.key.run:
-        return f"resolved {'by the new baseline ' if alert.by_new_baseline else ''}in {alert.resolved_in}"
+        return f"resolved {'by a change of baseline or settings ' if alert.by_change else ''}in {alert.resolved_in}"
     entry = alert.acknowledgement or alert.silence
     until = f" until {entry.expires_at:%Y-%m-%d %H:%M} UTC" if entry and entry.expires_at else ""
     return f"{alert.label} by {entry.author}{until}" if entry else alert.label

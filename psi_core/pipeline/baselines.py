@@ -61,7 +61,7 @@ def refuse_changed_data(runtime: Runtime, recipe: Recipe, snapshot: Snapshot) ->
             raise InputError(
                 f"{recipe.monitor}: the new settings need a new development baseline, but its data ({recipe.origin}) "
                 f'is not what it was on {earlier.created_at:%Y-%m-%d}: "{name}" differs by PSI {moved:.3f}. Restore '
-                f"the data, undo the edit, or accept the new data with `psi baseline refit {recipe.monitor}`."
+                f"the data, undo the edit, or accept it with `psi baseline refit {recipe.monitor} --reason WHY`."
             )
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from psi_core.alerts import actions
 from psi_core.errors import InputError
+from psi_core.pipeline.baselines import development_baseline
 from psi_core.stats.results import AlertKind
 from psi_core.store.outbox import sent_messages
 from psi_core.store.trail import read_trail
@@ -164,7 +165,7 @@ def test_a_breach_found_after_a_later_period_cleared_it_is_told_once(timeline):
     timeline.play(5, CALM)
     (message,) = timeline.play(4, CRITICAL)
     assert news(message) == [("score", "late")]
-    assert "found late and already over, last seen in week of 2025-02-03" in message["message"]
+    assert "found late and already over or eased, last seen in week of 2025-02-03" in message["message"]
     assert timeline.told(4) is None
     assert timeline.states() == ["resolved"]
 
@@ -175,6 +176,37 @@ def test_a_late_breach_is_told_although_it_joins_an_alert_that_was_told_and_reso
     assert timeline.told(5, CRITICAL) == [("score", "late")]
     assert timeline.told(5, CRITICAL | {"seed": 1}) is None
     assert timeline.told(4) is None
+
+
+def test_a_critical_week_found_inside_an_open_warning_is_told_once(timeline, inbox):
+    timeline.configure(notify=[{"url": inbox.url()}, {"url": inbox.url("pager"), "min_severity": "critical"}])
+    timeline.play(4, WARNING)
+    timeline.play(6, WARNING)
+    told = sorted(map(news, timeline.play(5, CRITICAL)))
+    assert told == [[("score", "late")], [("score", "late"), ("score", "ongoing")]]
+    assert timeline.play(5) == timeline.play(4) == []
+    assert sorted(map(news, timeline.play(7, CALM))) == [[("score", "resolved")]]
+
+
+@pytest.mark.parametrize("edit", [{"columns": {"score": {"alert": False}}}, {"scores": [], "exclude": ["score"]}])
+def test_an_alert_on_a_column_that_is_no_longer_watched_ends_and_is_no_recovery(timeline, edit):
+    timeline.play(4, CRITICAL)
+    timeline.configure(**edit)
+    assert timeline.told(5, CRITICAL) == [("score", "ended")]
+
+
+def test_a_refit_ends_alerts_and_is_no_recovery(timeline):
+    timeline.play(4, CRITICAL)
+    timeline.write(0, 1, 2, 3, rows=3000, **CRITICAL)
+    development_baseline(timeline.runtime, timeline.monitor, week(5), "restated")
+    assert timeline.told(5, CRITICAL) == [("score", "ended")]
+
+
+def test_expectations_that_were_not_checked_resolve_nothing(timeline):
+    rule = {"type": "expect_column_values_to_be_between", "column": "score", "max_value": 0}
+    timeline.configure(quality={"max_rows": 3000, "expectations": [rule]})
+    assert timeline.told(4, CALM) == [("score", "new")]
+    assert sorted(timeline.told(5, {"rows": 3100})) == [("quality", "new"), ("score", "ongoing")]
 
 
 def test_an_alert_goes_on_if_only_its_first_period_is_withdrawn(timeline):

@@ -85,7 +85,7 @@ def test_an_edit_never_turns_overwritten_data_into_the_baseline(bench, capsys):
     assert ("score", "drift", "critical") in kinds(bench.run(4))
     train(rows=3000, shift=1)
     bench.configure(baseline=baseline, exclude=["region"])
-    with pytest.raises(InputError, match=r'"score" differs by PSI .* `psi baseline refit loans`'):
+    with pytest.raises(InputError, match=r'"score" differs by PSI .* `psi baseline refit loans --reason'):
         bench.run(4)
     assert psi_command(capsys, "check", bench.path)[0] == 2
     assert bench.query("SELECT state FROM psi_alerts") == [("open",)]

@@ -2,6 +2,7 @@ import json
 
 import pandas as pd
 import pytest
+import sqlalchemy as sa
 
 from psi_core import InputError
 from psi_core.pipeline.steps import run_period
@@ -69,6 +70,16 @@ def test_a_gap_inside_the_period(bench, days, message):
     day = (rows["at"] - pd.Timestamp(week(4).start)).dt.days
     save(bench, rows[~day.between(1, days)])
     assert messages(bench.run(4)) == message
+
+
+def test_a_databases_gap_and_usual_rows(bench, database_url):
+    rows = pd.concat(week_of_rows(number) for number in (0, 3, 4))
+    rows = rows[~rows["at"].between("2025-02-04", "2025-02-09")]
+    rows.to_sql("scored", sa.create_engine(database_url, poolclass=sa.NullPool), index=False)
+    bench.configure(source={"url": database_url, "table": "scored", "time_column": "at"})
+    found = messages(bench.run(4))
+    assert "where about 1,000 are usual" in found
+    assert "no rows from 2025-02-04" in found
 
 
 def test_a_csv_files_flags_are_booleans_to_an_expectation(bench):
