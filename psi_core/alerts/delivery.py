@@ -13,7 +13,7 @@ from psi_core.alerts.attempts import Attempt
 from psi_core.alerts.channels import open_channel, send
 from psi_core.alerts.mail import Report
 from psi_core.alerts.message import Message
-from psi_core.alerts.news import Why
+from psi_core.alerts.news import News, Why
 from psi_core.config.notify import Channel
 from psi_core.errors import PsiError
 from psi_core.pipeline.runtime import Runtime
@@ -146,14 +146,15 @@ def _report(runtime: Runtime, message: Message) -> Report | None:
     section = message.sections[0] if message.why is not Why.DIGEST else None
     if not (section and section.outcome and section.period_start):
         return None
+    start = next((one.period_start for one in section.items if one.news is News.LATE), section.period_start)
     try:
         from psi_core.reports.writing import period_report
 
-        html = period_report(runtime.store, section.monitor, section.period_start, message.language)
+        html = period_report(runtime.store, section.monitor, start, message.language)
     except Exception:
         log.exception("The report of %s could not be made, and is not attached.", section.monitor)
         return None
-    return Report(f"{section.monitor}-{section.period_start}.html", html)
+    return Report(f"{section.monitor}-{start}.html", html)
 
 
 def _record(runtime: Runtime, envelope: Envelope, attempt: Attempt) -> None:

@@ -225,3 +225,12 @@ def test_slips_are_named(psi, bench):
     assert "write ${HOOK}" in "".join(psi("check", bench.path)[1:])
     bench.configure(baseline={"start": "2015-01-05", "end": "2015-02-02"})
     assert "from 2015-01-05 to 2015-02-02" in psi("check", bench.path)[2]
+
+
+def test_a_report_that_cannot_be_written_is_named_and_the_results_are_kept(psi, bench):
+    bench.write(4)
+    bench.configure(report="reports/{start}.html")
+    (bench.folder / "reports").touch()
+    status, _, errors = psi("run", bench.path, "--period", week(4).start)
+    assert (status, "cannot write" in errors) == (2, True)
+    assert bench.query("SELECT COUNT(*) FROM psi_results") == [(6,)]
