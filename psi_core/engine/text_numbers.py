@@ -54,8 +54,8 @@ def parse_numbers(text: pa.Array, field: pa.Field, missing_values: Sequence[str]
     missing = _flags(pc.is_in(distinct, markers)) | _flags(pc.match_substring_regex(distinct, r"^\.[A-Z_]$"))
     rows = np.bincount(codes, minlength=len(distinct) + 1)[:-1] * ~missing
     values = _dressed_numbers(distinct, rows, field.name, chosen, seen)
-    if (missing | _holds(distinct, "(?i)^(true|false)$")).all():  # A flag that was 0 and 1 in the baseline.
-        values = _holds(distinct, "(?i)^t").astype(np.float64)
+    if np.isnan(values).any():  # A flag that was 0 and 1 in the baseline may come as words.
+        values[_holds(distinct, "(?i)^false$")], values[_holds(distinct, "(?i)^true$")] = 0, 1
     unreadable = np.isnan(values) & ~missing
     values[missing] = np.nan
     return np.append(values, np.nan)[codes], np.append(unreadable, False)[codes] if unreadable.any() else None
