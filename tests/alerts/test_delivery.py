@@ -2,6 +2,7 @@ import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -30,10 +31,10 @@ def waiting(timeline):
 def test_retries_back_off_and_keep_the_message_id(timeline, inbox, monkeypatch):
     pauses = []
     monkeypatch.setattr(attempts, "BACK_OFF", (1, 4))
-    monkeypatch.setattr(attempts.time, "sleep", pauses.append)
+    monkeypatch.setattr(attempts, "time", SimpleNamespace(sleep=pauses.append))
     inbox.answers = [500, 429]
     (message,) = timeline.play(4, CRITICAL)
-    assert [one for one in pauses if one >= 1] == [1, 4]
+    assert pauses == [1, 4]
     assert {(one.json["id"], one.headers["Idempotency-Key"]) for one in inbox.requests} == {(message["id"],) * 2}
     assert timeline.query("SELECT state, attempts, error FROM psi_outbox") == [("sent", 3, "")]
 
