@@ -69,7 +69,7 @@ class ParquetReader:
                 reader = self._open(stream, metadata=metadata, read_dictionary=text)
                 for batch in reader.iter_batches(BATCH_ROWS, [group], spellings, use_threads=False):
                     # Arrow does not check a damaged file's text, or that its dictionary codes are in range.
-                    batch.select(list(dict.fromkeys(text))).validate(full=True)
+                    batch.validate(full=True)
                     arrays = [batch.column(actual[name]) for name in names]
                     found = [fields[name].with_type(array.type) for name, array in zip(names, arrays, strict=True)]
                     yield pa.RecordBatch.from_arrays(arrays, schema=pa.schema(found))

@@ -80,9 +80,10 @@ def test_files_that_are_cut_short(tmp_path):
             read(tmp_path, data[: len(data) // 2], name)
 
 
+@pytest.mark.parametrize("kind", [pa.string(), pa.string_view(), pa.dictionary(pa.int8(), pa.string())], ids=str)
 @pytest.mark.parametrize("rows", [10, 30_000])
-def test_damaged_text_in_parquet(tmp_path, rows):
-    pq.write_table(pa.table({"city": ["Paris"] * rows}), tmp_path / "whole", compression="none")
+def test_damaged_text_in_parquet(tmp_path, rows, kind):
+    pq.write_table(pa.table({"city": pa.array(["Paris"] * rows, kind)}), tmp_path / "whole", compression="none")
     with pytest.raises(InputError, match=r"cannot read .*a\.parquet"):
         read(tmp_path, (tmp_path / "whole").read_bytes().replace(b"Paris", b"Par\xffs"), "a.parquet")
 
