@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,7 @@ from psi_core.config.quality import QualitySettings
 from psi_core.config.running import AirflowSettings, Wait
 from psi_core.config.schema import monitor_schema
 from psi_core.config.source import SourceSettings
+from tests.support.servers import free_port
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -84,11 +86,40 @@ def test_every_query_runs(statement, bench):
     assert bench.query(statement) == []
 
 
-def test_the_first_monitor_word_for_word(tmp_path):
-    script = "".join(one.values[0] for one in blocks("sh run", [ROOT / "docs/first-monitor.md"]))
+def shell_examples(page):
+    return [one.values[0] for one in blocks("sh run", [ROOT / "docs" / page])]
+
+
+def run_shell(script, folder):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    del environment["PSI_HOME"]
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True, timeout=240
+    )
     assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("openssl")), reason="curl or openssl is not installed")
+def test_the_service_and_report_examples_run_on_the_demo(tmp_path):
+    """Only the port is replaced, and the script waits for the server and stops it."""
+    port = free_port()
+    start, *calls = shell_examples("api.md")
+    script = [
+        start.replace("psi serve &", f"psi serve --port {port} &"),
+        'trap "kill $!" EXIT',
+        f"curl -sS --retry 60 --retry-delay 1 --retry-connrefused http://127.0.0.1:{port}/healthz",
+        *(call.replace(":8000/", f":{port}/") for call in calls),
+        *shell_examples("reports.md"),
+    ]
+    said = run_shell("\n".join(["export no_proxy=127.0.0.1", *script]), tmp_path).stdout
+    assert '"detail"' not in said
+    assert [said.count(f'"{key}"') for key in ("duplicate", "window_start", "next_offset")] == [1, 1, 2]
+    assert {"report.html", "report.xlsx", "bins.csv"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_first_monitor_word_for_word(tmp_path):
+    done = run_shell("".join(shell_examples("first-monitor.md")), tmp_path)
     assert done.stdout.count("drift risk_score") == 1
     assert "risk_score" in (tmp_path / "report.html").read_text()
 
