@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from psi_core.store.tables import Id, Instant, metadata
+from psi_core.store.tables import Id, metadata, revision_table
 from psi_core.store.text import Text
 
 _FIGURES = (
@@ -19,28 +19,11 @@ outcome_counts = sa.Table(
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
-outcome_revisions = sa.Table(
+outcome_revisions = revision_table(
     "psi_outcome_revisions",
-    metadata,
-    sa.Column("id", Id, primary_key=True),
-    sa.Column("monitor", Text, nullable=False),
-    sa.Column("period_start", sa.Date, nullable=False),
-    sa.Column("period_end", sa.Date, nullable=False),
-    sa.Column("number", sa.Integer, nullable=False),
-    sa.Column("is_current", sa.Boolean, nullable=False),  # Cleared when a later revision is added.
-    sa.Column("cause", Text, nullable=False),
-    sa.Column("run", Text, nullable=False),
-    sa.Column("rows", sa.BigInteger, nullable=False),
     sa.Column("counts_id", Text, sa.ForeignKey("psi_outcome_counts.id")),
     sa.Column("baseline_counts_id", Text, sa.ForeignKey("psi_outcome_counts.id")),
-    sa.Column("development_version", Text, nullable=False),
-    sa.Column("settings", sa.JSON, nullable=False),
     sa.Column("information", sa.JSON, nullable=False),
-    sa.Column("fingerprint", Text, nullable=False),
-    sa.Column("method_version", sa.Integer, nullable=False),
-    sa.Column("pulled_at", Instant, nullable=False),
-    sa.Column("created_at", Instant, nullable=False),
-    sa.UniqueConstraint("monitor", "period_start", "number"),
 )
 
 outcome_results = sa.Table(

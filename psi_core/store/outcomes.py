@@ -2,14 +2,12 @@
 
 import zlib
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from psi_core.method_version import METHOD_VERSION
-from psi_core.periods import Period
 from psi_core.stats.outcomes.counts import OutcomeCounts
 from psi_core.stats.outcomes.judge import OutcomeVerdict
 from psi_core.stats.outcomes.results import InformationValue, Performance
@@ -18,41 +16,22 @@ from psi_core.store import codec
 from psi_core.store.history import JudgedPeriod, with_lineage
 from psi_core.store.outcome_tables import outcome_counts, outcome_results, outcome_revisions
 from psi_core.store.results import add_alerts, finding_of
-from psi_core.store.revisions import Cause, PeriodState
+from psi_core.store.revisions import BaseRevision, Cause, PeriodState, add_revision
 from psi_core.store.tables import alerts, matching
 
 
 @dataclass(frozen=True)
-class OutcomeRevision:
-    monitor: str
-    period_start: date
-    period_end: date
-    run: str
-    development_version: str
-    pulled_at: datetime
-    created_at: datetime
-    rows: int = 0
-    """Those that have an outcome."""
+class OutcomeRevision(BaseRevision):
+    """Its `rows` are those that have an outcome."""
+
     counts_id: str | None = None
     """None in the revision that marks where a monitor stopped having an outcome."""
     baseline_counts_id: str | None = None
     """None if the baseline has no outcomes."""
-    settings: dict[str, Any] = field(default_factory=dict)
-    """The settings that bear on its results, as a monitor file would give them."""
-    fingerprint: str = ""
-    id: int = 0
-    number: int = 1
-    is_current: bool = True
-    cause: Cause = Cause.FIRST
-    method_version: int = METHOD_VERSION
-
-    @property
-    def period(self) -> Period:
-        return Period(self.period_start, self.period_end)
 
     def cause_after(self, earlier: OutcomeRevision) -> Cause | None:
-        """Why this should supersede `earlier`, or None if it should not. Purged rows take no result away."""
-        if (earlier.rows and not self.rows) or self.pulled_at < earlier.pulled_at:
+        """Why this should supersede `earlier`, or None if it should not."""
+        if self.gives_way_to(earlier):
             return None
         changes = {
             Cause.SETTINGS: self.settings != earlier.settings,
@@ -86,11 +65,7 @@ def get_counts(connection: sa.Connection, counts_id: str) -> OutcomeCounts:
 def add_outcome_revision(
     connection: sa.Connection, revision: OutcomeRevision, verdict: OutcomeVerdict
 ) -> OutcomeRevision:
-    place = {"monitor": revision.monitor, "period_start": revision.period_start}
-    connection.execute(outcome_revisions.update().filter_by(**place).values(is_current=False))
-    row = {key: value for key, value in vars(revision).items() if key != "id"}
-    row["information"] = codec.plain(verdict.information)
-    revision_id = connection.execute(outcome_revisions.insert().returning(outcome_revisions.c.id), row).scalar_one()
+    revision_id = add_revision(connection, revision, outcome_revisions, information=codec.plain(verdict.information))
     if verdict.results:
         connection.execute(outcome_results.insert(), [_row(result, revision_id) for result in verdict.results])
     add_alerts(

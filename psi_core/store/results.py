@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
+from itertools import batched
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -44,8 +45,8 @@ _OF_COLUMN = _OF_SEGMENT.filter_by(column_name=sa.bindparam("column"))
 def add_results(
     connection: sa.Connection, revision_id: int, found: Sequence[ColumnResult], versions: Mapping[BaselineKind, str]
 ) -> None:
-    for start in range(0, len(found), _RESULTS_AT_ONCE):
-        _add_some(connection, revision_id, found[start : start + _RESULTS_AT_ONCE], versions)
+    for some in batched(found, _RESULTS_AT_ONCE, strict=False):
+        _add_some(connection, revision_id, some, versions)
 
 
 def _add_some(

@@ -34,37 +34,47 @@ class Cause(StrEnum):
 
 
 @dataclass(frozen=True)
-class Revision:
+class BaseRevision:
+    """What the revisions of drift and those of outcomes have in common."""
+
     monitor: str
     period_start: date
     period_end: date
-    outcome: PeriodState
     run: str
     """What started it, such as `psi backfill` or an Airflow run id."""
-    rows: int
-    profile_id: str
     development_version: str
-    rolling_version: str | None
-    settings: dict[str, Any]
-    """The settings in force that bear on its results, as a monitor file would give them."""
-    gate: list[dict[str, Any]]
-    """The quality gate's findings."""
-    monitor_file: str
-    fingerprint: str
-    product_version: str
     pulled_at: datetime
     created_at: datetime
+    rows: int = 0
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The settings in force that bear on its results, as a monitor file would give them."""
+    fingerprint: str = ""
     id: int = 0
     number: int = 1
     is_current: bool = True
     cause: Cause = Cause.FIRST
     method_version: int = METHOD_VERSION
-    earlier_profiles: dict[str, list[str]] = field(default_factory=dict)
-    """The ids of the profiles that it rests on: the rolling baseline's `window`, and the `history` that rules see."""
 
     @property
     def period(self) -> Period:
         return Period(self.period_start, self.period_end)
+
+    def gives_way_to(self, earlier: BaseRevision) -> bool:
+        """Whether its rows have been purged since `earlier`, or a slow or repeated task's pull has been overtaken."""
+        return bool(earlier.rows and not self.rows) or self.pulled_at < earlier.pulled_at
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revision(BaseRevision):
+    outcome: PeriodState
+    profile_id: str
+    rolling_version: str | None
+    gate: list[dict[str, Any]]
+    """The quality gate's findings."""
+    monitor_file: str
+    product_version: str
+    earlier_profiles: dict[str, list[str]] = field(default_factory=dict)
+    """The ids of the profiles that it rests on: the rolling baseline's `window`, and the `history` that rules see."""
 
     @property
     def versions(self) -> dict[BaselineKind, str]:
@@ -73,9 +83,7 @@ class Revision:
 
     def cause_after(self, earlier: Revision) -> Cause | None:
         """Why this should supersede `earlier`, or None if it should not."""
-        if earlier.rows and not self.rows:
-            return None
-        if self.pulled_at < earlier.pulled_at:  # A slow or repeated task, with a pull that has been overtaken.
+        if self.gives_way_to(earlier):
             return None
         if (self.development_version, self.rolling_version) != (earlier.development_version, earlier.rolling_version):
             return Cause.BASELINE
@@ -123,9 +131,10 @@ def latest_monitor_file(connection: sa.Connection, monitor: str) -> str:
     return connection.scalar(query.order_by(revisions.c.period_start.desc()).limit(1)) or ""
 
 
-def add_revision(connection: sa.Connection, revision: Revision) -> int:
-    same_period = revisions.update().filter_by(monitor=revision.monitor, period_start=revision.period_start)
+def add_revision(connection: sa.Connection, revision: BaseRevision, table: sa.Table = revisions, **more: Any) -> int:
+    """Adds it as its period's current revision, with the values of any `more` columns, and returns its id."""
+    same_period = table.update().filter_by(monitor=revision.monitor, period_start=revision.period_start)
     connection.execute(same_period.values(is_current=False))
     row = {key: value for key, value in vars(revision).items() if key != "id"}
-    revision_id: int = connection.execute(revisions.insert().returning(revisions.c.id), row).scalar_one()
+    revision_id: int = connection.execute(table.insert().returning(table.c.id), row | more).scalar_one()
     return revision_id

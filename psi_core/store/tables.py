@@ -110,32 +110,41 @@ kept_profiles = sa.Table(
     sa.Column("counted_at", Instant, nullable=False),
 )
 
-revisions = sa.Table(
+
+def revision_table(name: str, *own_columns: sa.Column[Any]) -> sa.Table:
+    """A table in which each row is one judging of a period."""
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("id", Id, primary_key=True),
+        sa.Column("monitor", Text, nullable=False),
+        sa.Column("period_start", sa.Date, nullable=False),
+        sa.Column("period_end", sa.Date, nullable=False),
+        sa.Column("number", sa.Integer, nullable=False),
+        sa.Column("is_current", sa.Boolean, nullable=False),  # Cleared when a later revision is added.
+        sa.Column("cause", Text, nullable=False),
+        sa.Column("run", Text, nullable=False),
+        sa.Column("rows", sa.BigInteger, nullable=False),
+        sa.Column("development_version", Text, nullable=False),
+        sa.Column("settings", sa.JSON, nullable=False),
+        sa.Column("fingerprint", Text, nullable=False),
+        sa.Column("method_version", sa.Integer, nullable=False),
+        sa.Column("pulled_at", Instant, nullable=False),
+        sa.Column("created_at", Instant, nullable=False),
+        *own_columns,
+        sa.UniqueConstraint("monitor", "period_start", "number"),
+    )
+
+
+revisions = revision_table(
     "psi_revisions",
-    metadata,
-    sa.Column("id", Id, primary_key=True),
-    sa.Column("monitor", Text, nullable=False),
-    sa.Column("period_start", sa.Date, nullable=False),
-    sa.Column("period_end", sa.Date, nullable=False),
-    sa.Column("number", sa.Integer, nullable=False),
-    sa.Column("is_current", sa.Boolean, nullable=False),  # Cleared when a later revision is added.
     sa.Column("outcome", Text, nullable=False),
-    sa.Column("cause", Text, nullable=False),
-    sa.Column("run", Text, nullable=False),
-    sa.Column("rows", sa.BigInteger, nullable=False),
     sa.Column("profile_id", Text, sa.ForeignKey("psi_profiles.id"), nullable=False),
-    sa.Column("development_version", Text, nullable=False),
     sa.Column("rolling_version", Text),
-    sa.Column("settings", sa.JSON, nullable=False),
     sa.Column("gate", sa.JSON, nullable=False),
     sa.Column("monitor_file", Text, nullable=False),
-    sa.Column("fingerprint", Text, nullable=False),
     sa.Column("product_version", Text, nullable=False),
-    sa.Column("pulled_at", Instant, nullable=False),
-    sa.Column("created_at", Instant, nullable=False),
-    sa.Column("method_version", sa.Integer, nullable=False, server_default="1"),
     sa.Column("earlier_profiles", sa.JSON, nullable=False, server_default="{}"),
-    sa.UniqueConstraint("monitor", "period_start", "number"),
 )
 
 results = sa.Table(
