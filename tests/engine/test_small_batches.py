@@ -6,10 +6,11 @@ import pytest
 from psi_core import compare
 from psi_core.engine import fit
 from psi_core.engine.kernel import count_batch
-from psi_core.stats.binning.bins import Binning, NumericBins
+from psi_core.stats.binning.bins import Binning, NumericBins, ShownEdge
 from psi_core.stats.profile import ProfileSum
 
-BINS = NumericBins((0.0, 1.0), (0.0, 1.0), ("low", "middle", "high"), 3, special_values=(-999.0,), extent=(-5.0, 5.0))
+SHOWN = (ShownEdge("0", False), ShownEdge("1", False))
+BINS = NumericBins((0.0, 1.0), (0.0, 1.0), SHOWN, 3, special_values=(-999.0,), extent=(-5.0, 5.0))
 
 
 @pytest.mark.parametrize("segments", [(), ("side",)])

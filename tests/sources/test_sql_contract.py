@@ -59,7 +59,7 @@ def test_a_cut_parts_neighbouring_doubles_and_no_rows_come_back(any_database, tm
     numbers = [side for cut in cuts for side in (math.nextafter(cut, -math.inf), cut)]
     any_database.create("near", {"x": numbers}, {"x": "double"})
     monkeypatch.delattr("psi_core.sources.sql.read.Read.stream")
-    bins = NumericBins((), (), ("all",), 10, fine_cuts=tuple(cuts), is_summed=True)
+    bins = NumericBins((), (), (), 10, fine_cuts=tuple(cuts), is_summed=True)
     [profile] = count(
         source_at(tmp_path, url=any_database.url, table="near", engine="sql").snapshot(), [Binning({"x": bins})]
     )

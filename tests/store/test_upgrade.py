@@ -1,12 +1,15 @@
 """Stores that releases wrote open whole, and go on. released/README.md says what they hold."""
 
+import json
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from psi_core.config.loading import load_monitor
 from psi_core.pipeline import alerting, runs
 from psi_core.pipeline.runtime import Runtime
+from psi_core.store.baselines import get_baseline
 from tests.support import released
 from tests.support.inboxes import webhook
 from tests.support.monitors import psi_command, query
@@ -56,6 +59,29 @@ def test_the_views_are_unchanged_and_the_results_verify(upgraded, capsys):
         assert sorted(str([row[column] for column in before[0]]) for row in rows) == sorted(
             str(list(row.values())) for row in before
         )
+
+
+def test_a_users_view_on_the_stores_views_outlasts_the_upgrade(upgraded):
+    with sa.create_engine(upgraded.url, poolclass=sa.NullPool).begin() as connection:
+        for view in released.VIEWS:
+            connection.exec_driver_sql(f"CREATE VIEW our_{view} AS SELECT monitor FROM {view}")
+    for view in released.VIEWS:
+        assert len(query(upgraded.runtime.store, f"SELECT * FROM our_{view}")) == len(upgraded.views[view])
+
+
+def test_every_bin_keeps_its_label(upgraded):
+    with sa.create_engine(upgraded.url, poolclass=sa.NullPool).connect() as connection:
+        stored = connection.exec_driver_sql("SELECT monitor, version, content FROM psi_baselines").all()
+    before, after = [], []
+    with upgraded.runtime.store.reading() as connection:
+        for monitor, version, content in stored:
+            columns = get_baseline(connection, monitor, version).baseline.binning.columns
+            for name, bins in json.loads(content)["binning"]["columns"].items():
+                if bins["kind"] == "numeric":
+                    before.append(bins["range_labels"])
+                    after.append(list(columns[name].range_labels))
+    assert before
+    assert after == before
 
 
 def test_the_next_period_repeats_no_message(upgraded):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from operator import sub
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,7 +22,8 @@ from psi_core.stats.profile import Counts
 from psi_core.stats.settings import Closed, Kind
 
 
-class ShownEdge(NamedTuple):
+@dataclass(frozen=True)
+class ShownEdge:
     """An edge as people read it."""
 
     text: str
@@ -33,7 +34,7 @@ def _hold_one_value(lower: ShownEdge, upper: ShownEdge) -> bool:
     return lower.text == upper.text and upper.is_in_bin_below and not lower.is_in_bin_below
 
 
-def range_label(lower: ShownEdge | None, upper: ShownEdge | None) -> str:
+def _range_label(lower: ShownEdge | None, upper: ShownEdge | None) -> str:
     if lower and upper:
         if _hold_one_value(lower, upper):
             return f"= {lower.text}"
@@ -55,7 +56,7 @@ class NumericBins:
 
     edges: tuple[float, ...]
     cuts: tuple[float, ...]
-    range_labels: tuple[str, ...]
+    shown_edges: tuple[ShownEdge, ...]
     nominal: int
     """The number of bins that the default thresholds follow."""
     closed: Closed = "left"
@@ -70,6 +71,12 @@ class NumericBins:
     """Whether the values are added up too, as a score's are."""
 
     @cached_property
+    def range_labels(self) -> tuple[str, ...]:
+        if not self.shown_edges:
+            return ("any value",)
+        return tuple(_range_label(lower, upper) for lower, upper in pairwise([None, *self.shown_edges, None]))
+
+    @cached_property
     def labels(self) -> tuple[str, ...]:
         return self.range_labels + tuple(f"= {show(value)}" for value in self.special_values)
 
@@ -78,14 +85,6 @@ class NumericBins:
             value = self.special_values[index - len(self.range_labels)]
             return value, value
         return self.edges[index - 1] if index else None, self.edges[index] if index < len(self.edges) else None
-
-    @cached_property
-    def shown_edges(self) -> tuple[ShownEdge, ...]:
-        """One for each edge. A stored baseline holds them only in `range_labels`, which nothing else may take apart."""
-        return tuple(
-            ShownEdge(label.split()[-1].rstrip(")]"), label.endswith("]") or label.startswith(("<=", "=")))
-            for label in self.range_labels[:-1]
-        )
 
     @cached_property
     def single_values(self) -> dict[str, str]:
@@ -98,15 +97,16 @@ class NumericBins:
     def exact_edges(self) -> list[tuple[float, bool]]:
         """Each edge unrounded, or the repeated value beside it, and whether a value on it is in the bin below."""
         found = []
-        for edge, cut, (text, is_in_bin_below) in zip(self.edges, self.cuts, self.shown_edges, strict=True):
-            is_beside_value = edge == cut and abs(edge - float(text)) <= 2 * tolerance(float(text))
-            found.append((float(text) if is_beside_value else edge, is_in_bin_below))
+        for edge, cut, shown in zip(self.edges, self.cuts, self.shown_edges, strict=True):
+            value = float(shown.text)
+            is_beside_value = edge == cut and abs(edge - value) <= 2 * tolerance(value)
+            found.append((value if is_beside_value else edge, shown.is_in_bin_below))
         return found
 
     def label_between(self, lower: float | None, upper: float | None) -> str:
         """The label of the range from one edge to a later one. None is an open end."""
         shown: dict[float | None, ShownEdge] = dict(zip(self.edges, self.shown_edges, strict=True))
-        return range_label(shown.get(lower), shown.get(upper))
+        return _range_label(shown.get(lower), shown.get(upper))
 
     @cached_property
     def grid(self) -> tuple[float, ...]:

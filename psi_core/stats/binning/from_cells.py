@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psi_core.stats.binning.bins import NumericBins
-from psi_core.stats.binning.numeric import Edge, labels_of
+from psi_core.stats.binning.numeric import Edge, as_shown
 from psi_core.stats.binning.rounding import tolerance
 from psi_core.stats.cells import Cells, is_single_value, round_within
 from psi_core.stats.constants import EDGE_ERROR, OWN_BIN_ROWS
@@ -39,7 +39,7 @@ def fit_to_cells(cells: Cells, counted_on: NumericBins, settings: BinSettings, r
         bins,
         edges=tuple(edge.at for edge in edges),
         cuts=tuple(edge.cut for edge in edges),
-        range_labels=labels_of(edges),
+        shown_edges=as_shown(edges),
         nominal=len(settings.quantiles) + 1 if settings.quantiles else count,
     )
     return fitted, all(rows_off <= max(EDGE_ERROR * cells.rows.sum(), 1) for _, rows_off in chosen)

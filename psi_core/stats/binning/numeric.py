@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
 from psi_core.privacy import may_show, round_between, rounded_range
-from psi_core.stats.binning.bins import NumericBins, ShownEdge, finite_numbers, range_label, value_cuts
+from psi_core.stats.binning.bins import NumericBins, ShownEdge, finite_numbers, value_cuts
 from psi_core.stats.binning.grid import fine_cuts
 from psi_core.stats.binning.rounding import rounding_room, show, spellings, tolerance
 from psi_core.stats.cells import Floats
@@ -74,7 +73,7 @@ def _bins(
 ) -> NumericBins:
     at, cuts = tuple(edge.at for edge in edges), tuple(edge.cut for edge in edges)
     return NumericBins(
-        at, cuts, labels_of(edges), nominal, closed, settings.special_values, settings.missing_values, extent
+        at, cuts, as_shown(edges), nominal, closed, settings.special_values, settings.missing_values, extent
     )
 
 
@@ -237,13 +236,11 @@ def _plain(value: float) -> float:
     return next((short for digits in (6, 7, 8) if low <= (short := float(f"{value:.{digits}g}")) <= high), value)
 
 
-def labels_of(edges: Sequence[Edge]) -> tuple[str, ...]:
-    if not edges:
-        return ("any value",)
+def as_shown(edges: Sequence[Edge]) -> tuple[ShownEdge, ...]:
+    """The edges with the fewest digits that keep them apart."""
     distinct = len({edge.shown for edge in edges})
     for digits in (4, 6, 9, 12, 17):
         texts = [show(edge.shown, max(digits, 12) if edge.exact else digits) for edge in edges]
         if len(set(texts)) >= distinct:
             break
-    shown = [ShownEdge(text, edge.above) for edge, text in zip(edges, texts, strict=True)]
-    return tuple(range_label(lower, upper) for lower, upper in pairwise([None, *shown, None]))
+    return tuple(ShownEdge(text, edge.above) for edge, text in zip(edges, texts, strict=True))
