@@ -58,8 +58,7 @@ def show(name: MonitorArgument, version: _Version = "development", column: _Colu
     if stored.reason:
         say(f"Refitted because: {stored.reason}")
     if fitted.sampled:
-        ending = "So were the weighted shares." if fitted.weighting else "The counts are of every row."
-        say(f"The bins were fitted on a sample. {ending}")
+        say("The bins were fitted on a sample. The counts are of every row.")
     say()
     if column:
         _print_bins(stored, column)

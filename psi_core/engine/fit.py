@@ -1,6 +1,7 @@
 """Fitting a baseline to a snapshot. Every source and engine is fitted here."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -22,13 +23,15 @@ from psi_core.engine.fit_column import (
     refuse_serial_numbers,
 )
 from psi_core.engine.kernel import Split, count_values, split_batch
-from psi_core.engine.local import count_parts
+from psi_core.engine.local import count_parts, needed_columns
 from psi_core.engine.places import ColumnRows, numbered_batches
 from psi_core.engine.sampling import rows_to_learn_from, sample_in_one_pass
-from psi_core.engine.weights import Weights, WeightSums
+from psi_core.engine.spool import Spool
+from psi_core.engine.weights import WeightedCounts, Weights, WeightSums, weigh
 from psi_core.errors import ColumnError, InputError, no_such_column
 from psi_core.sources.base import Part, Snapshot, match_columns
 from psi_core.sources.files.snapshot import FileSnapshot
+from psi_core.sources.memory import MemorySnapshot
 from psi_core.stats.baseline import Baseline
 from psi_core.stats.binning.bins import Binning, Bins, NumericBins
 from psi_core.stats.binning.numeric import fit_numeric
@@ -60,7 +63,8 @@ def fit_development(
     wanted, named = _pick(snapshot, method, leave_out)
     asked = frozenset(wanted) if len(wanted) == 1 == len(snapshot.columns()) else named
     job = _BaselineFit(method, wanted, named if len(wanted) > 1 else frozenset(wanted), asked, given or {})
-    baseline = job.run(snapshot)
+    with Spool() if _needs_spool(snapshot, method) else nullcontext() as spool:
+        baseline = job.run(snapshot, spool)
     if baseline is None:
         raise InputError(f"the baseline has no rows in {snapshot.label}{during}.")
     if not baseline.binning.columns:
@@ -93,6 +97,13 @@ def _pick(snapshot: Snapshot, method: Method, leave_out: Sequence[str]) -> tuple
     if len(wanted) > MAX_COLUMNS:
         raise InputError(f"{len(wanted):,} columns is over the limit of {MAX_COLUMNS:,}. List fewer under `features`.")
     return wanted, frozenset(named)
+
+
+def _needs_spool(snapshot: Snapshot, method: Method) -> bool:
+    """Whether counting every row would fetch it again, out of a database or onto Spark's driver."""
+    if snapshot.engine in ("sql", "spark"):  # They count in place, but without weights.
+        return bool(method.weight)
+    return not isinstance(snapshot, FileSnapshot | MemorySnapshot)
 
 
 def _in_turns(columns: Sequence[str], snapshot: Snapshot) -> tuple[Sequence[str], Sequence[str]]:
@@ -148,15 +159,15 @@ class _BaselineFit:
     def _shared(self) -> list[str]:
         return [*self.method.segments, *filter(None, [self.method.target])]
 
-    def run(self, snapshot: Snapshot) -> Baseline | None:
+    def run(self, snapshot: Snapshot, spool: Spool | None) -> Baseline | None:
         segments, weight = self.method.segments, self.method.weight
         first, rest = _in_turns(self.columns, snapshot)
-        parts, total = self._sample(snapshot, first)
+        parts, total = self._sample(snapshot, first, spool)
         if not total:
             return None
         held, sampled = sum(part.rows for part in parts), total > SAMPLE_ROWS
         learning = rows_to_learn_from(held, len(self.columns)) if self.method.scores else None
-        rows = _Rows(parts, total, Weights.read(parts, weight, segments) if weight else None, learning)
+        rows = _Rows(parts, total, Weights.read(parts, weight, Binning({}, segments)) if weight else None, learning)
         fitted = _Fitted(ProfileSum(segments))
         fitted.profile.add(count_parts(parts, [Binning({}, segments)])[0])
         refuse_too_wide(len(fitted.profile.total.rows) - 1, len(self.columns))
@@ -167,20 +178,37 @@ class _BaselineFit:
             self._add_columns(fitted, rows, rest)
         binning = Binning(fitted.bins, segments)
         counted_on = with_cutoffs(binning, self.method)
-        profile = count_in_full(snapshot, [counted_on])[0] if sampled else fitted.profile.total.settled()
-        profile, weighting = profile.private(segments, self._known_segments(profile)), None
-        if rows.weights and fitted.bins:
-            profile, weighting = rows.weights.applied(profile, counted_on.columns, fitted.tallies)
+        if sampled:
+            parts.clear()
+            profile, weighted = self._count_every_row(snapshot, spool, counted_on)
+        else:
+            profile = fitted.profile.total.settled()
+            weighted = WeightedCounts(fitted.tallies).add_rows(rows.weights) if rows.weights else None
+        known = self._known_segments(profile)
+        names, profile, weighting = profile.private_names(segments, known), profile.private(segments, known), None
+        if weighted and fitted.bins:
+            profile, weighting = weighted.applied(profile, counted_on.columns, names)
         weights = rows.weights.values[learning] if rows.weights else None
         fits = {
             name: fit for name, score in fitted.scores.items() if (fit := learn_points(score, fitted.features, weights))
         }
         return Baseline(binning, profile, fitted.skipped, sampled=sampled, score_fits=fits, weighting=weighting)
 
-    def _sample(self, snapshot: Snapshot, columns: Sequence[str]) -> tuple[list[Part], int]:
+    def _count_every_row(
+        self, snapshot: Snapshot, spool: Spool | None, binning: Binning
+    ) -> tuple[Profile, WeightedCounts | None]:
+        (profile,) = count_parts(spool.parts(), [binning]) if spool else count_in_full(snapshot, [binning])
+        if not (weight := self.method.weight):
+            return profile, None
+        plain = profile.counts[ALL_ROWS]
+        binning = replace(binning, columns={name: binning.columns[name] for name in plain})
+        parts = spool.parts() if spool else snapshot.parts([*needed_columns([binning]), weight])
+        return profile, weigh(parts, weight, binning, plain)
+
+    def _sample(self, snapshot: Snapshot, columns: Sequence[str], spool: Spool | None = None) -> tuple[list[Part], int]:
         """The same rows, whichever columns are asked for."""
         reading = list(dict.fromkeys([*columns, *self._shared, *filter(None, [self.method.weight])]))
-        return sample_in_one_pass(snapshot.parts(reading), SAMPLE_ROWS)
+        return sample_in_one_pass(snapshot.parts(reading), SAMPLE_ROWS, spool.add if spool else None)
 
     def _add_columns(self, fitted: _Fitted, rows: _Rows, columns: Sequence[str]) -> None:
         groups = column_groups(columns, sum(part.rows for part in rows.parts), _TASK_CELLS)
@@ -223,7 +251,7 @@ class _BaselineFit:
             counted_on = with_cuts(bins, name, self.method)
             for piece, at in zip([ordered] if ordered and not self.method.segments else values, holding, strict=False):
                 fitted.profile.add(_column_profile(name, piece, counted_on, splits[at]))
-            if rows.weights:
+            if rows.weights and rows.total <= SAMPLE_ROWS:
                 others = fitted.profile.total.counts[ALL_ROWS][name].others
                 fitted.tallies[name] = rows.weights.tallies(column, counted_on, others)
             if rows.for_learning is not None and name not in self.method.scores:

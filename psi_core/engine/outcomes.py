@@ -11,12 +11,8 @@ import numpy as np
 from psi_core.columns.times import TimeColumn
 from psi_core.engine.by_period import count_by_period
 from psi_core.engine.counting import count_in_full
-from psi_core.engine.fit import SAMPLE_ROWS
-from psi_core.engine.kernel import decode, split_batch
 from psi_core.engine.local import needed_columns
-from psi_core.engine.places import ColumnRows, numbered_batches
-from psi_core.engine.sampling import sample_in_one_pass
-from psi_core.engine.weights import Weights, effective_size
+from psi_core.engine.weights import weigh
 from psi_core.errors import ColumnError, InputError, no_such_column
 from psi_core.periods import Period
 from psi_core.privacy import FEWEST_ROWS
@@ -131,27 +127,16 @@ def _finer_bins(profile: Profile, binning: Binning, scores: Sequence[str]) -> di
 
 
 def _weighted(snapshot: Snapshot, binning: Binning, column: str) -> _Sample:
-    """As in fitting a weighted baseline, the rows are read here, and many rows are sampled."""
-    parts, _ = sample_in_one_pass(snapshot.parts([*needed_columns([binning]), column]), SAMPLE_ROWS)
-    if not parts:
-        return _Sample(Profile())
-    places: dict[str, list[np.typing.NDArray[np.intp]]] = {}
-    for start, batch in numbered_batches(parts, [column, *binning.splitting]):
-        for split in split_batch(batch, binning.segments, binning.outcome):
-            for segment, rows in zip(split.segments, split.places, strict=True):
-                places.setdefault(segment, []).append(start + rows)
-    members = {segment: np.concatenate(rows) for segment, rows in places.items()}
-    weights = replace(Weights.read(parts, column, ()), segments={"": members})
-    counts: dict[str, dict[str, Counts]] = {segment: {} for segment in members}
-    for name, bins in binning.columns.items():
-        if batches := list(numbered_batches(parts, [name])):
-            pieces = [decode(batch.column(0), batch.field(0), bins) for _, batch in batches]
-            tallies = weights.tallies(ColumnRows(pieces, [start for start, _ in batches]), bins, ())
-            for segment in members:
-                if units := round(tallies[segment].by_place.sum() * WEIGHTED_ROW):
-                    counts[segment][name] = tallies[segment].counts(units, bins, Counts(()))
-    profile = Profile({segment: len(rows) for segment, rows in members.items()}, counts)
-    return _Sample(profile, lambda names: effective_size(weights.values[np.concatenate([members[n] for n in names])]))
+    held = match_columns(snapshot.columns(), binning.columns)
+    binning = replace(binning, columns={name: binning.columns[name] for name in held})
+    weighted = weigh(snapshot.parts([*needed_columns([binning]), column]), column, binning, {})
+    rows = {segment: number for segment, number in weighted.rows.items() if segment != ALL_ROWS}
+    counts: dict[str, dict[str, Counts]] = {segment: {} for segment in rows}
+    for name, tallies in weighted.tallies.items():
+        for segment in rows:
+            if units := round(tallies[segment].by_place.sum() / weighted.largest * WEIGHTED_ROW):
+                counts[segment][name] = tallies[segment].counts(units, binning.columns[name], Counts(()))
+    return _Sample(Profile(rows, counts), weighted.effective_size)
 
 
 def _kept(sample: _Sample, binning: Binning, method: Method) -> OutcomeCounts:

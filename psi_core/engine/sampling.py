@@ -1,6 +1,6 @@
 """Seeded samples of a baseline's rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -17,18 +17,25 @@ _SLACK = 1.2
 _UNPACKED_CELLS = 2_000_000
 
 
-def sample_in_one_pass(parts: Iterable[Part], most: int) -> tuple[list[Part], int]:
+def sample_in_one_pass(
+    parts: Iterable[Part], most: int, spool: Callable[[Part], Part] | None = None
+) -> tuple[list[Part], int]:
     """The parts, or a sample of about `most` rows if they have more, and how many rows they have.
 
     Each row draws a number, and stays while that is under the share of the rows so far that can be kept.
+    If there are more than `most` rows, every part goes through `spool` before it loses any.
     """
     random = np.random.default_rng(0)
     held: list[tuple[Part, Floats]] = []
     rows = rows_when_thinned = 0
     for part in parts:
+        if spool and rows <= most < rows + part.rows:
+            for at, (earlier, draws) in enumerate(held):
+                held[at] = packed(spool(earlier)), draws
         rows += part.rows
+        whole = spool(part) if spool and rows > most else part
         is_large = rows * len(part.schema) > _UNPACKED_CELLS
-        held.append((packed(part) if is_large else part, random.random(part.rows)))
+        held.append((packed(whole) if is_large else whole, random.random(part.rows)))
         if rows > _SLACK * max(most, rows_when_thinned):
             held, rows_when_thinned = _thinned(held, most / rows), rows
         elif rows_when_thinned:

@@ -1,7 +1,5 @@
 """A baseline with sample weights, and one that is too large to fit whole."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -108,7 +106,7 @@ def test_a_large_baseline_is_read_once_for_its_fit(monkeypatch):
     snapshot, count_in_full = MemorySnapshot(rows, "rows"), fit.count_in_full
 
     class Watched:
-        label, columns = snapshot.label, staticmethod(snapshot.columns)
+        label, engine, columns = snapshot.label, "sql", staticmethod(snapshot.columns)
 
         def parts(self, columns):
             reads.append(columns)
@@ -116,6 +114,6 @@ def test_a_large_baseline_is_read_once_for_its_fit(monkeypatch):
 
     monkeypatch.setattr(fit, "SAMPLE_ROWS", 3000)
     monkeypatch.setattr(fit, "count_in_full", lambda _, binnings: count_in_full(snapshot, binnings))
-    baseline = fit.fit_development(Watched(), replace(Method(scores=("score",)), weight="weight"))
-    assert (len(reads), baseline.sampled, baseline.unweighted.total_rows) == (1, True, 10_000)
+    baseline = fit.fit_development(Watched(), Method(scores=("score",)))
+    assert (len(reads), baseline.sampled, baseline.profile.total_rows) == (1, True, 10_000)
     assert baseline.score_fits["score"].explained > 0.95

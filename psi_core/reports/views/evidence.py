@@ -137,9 +137,7 @@ def _baseline(stored: StoredBaseline, language: Language) -> tuple[str, str]:
         lines.append(
             language("Only its shares are documented, so its counts are those shares of a stand-in sample size.")
         )
-    if stored.baseline.sampled and stored.baseline.weighting:
-        lines.append(language("Its bins and weighted shares come from a sample of its rows."))
-    elif stored.baseline.sampled:
+    if stored.baseline.sampled:
         lines.append(language("Its bins were fitted on a sample. Its counts are of every row."))
     is_rolling = stored.recipe.kind is BaselineKind.ROLLING
     return language("Rolling baseline") if is_rolling else language("Development baseline"), "\n".join(lines)
