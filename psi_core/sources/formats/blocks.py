@@ -1,6 +1,6 @@
 """A text file as numbered blocks of whole records, so that threads can share it and a period can seek to its own."""
 
-from codecs import BOM_UTF8
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +12,10 @@ from psi_core.sources.listing import File
 
 BLOCK_BYTES = 2 << 20
 MAX_RECORD_BYTES = 64 << 20
+
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:```\w* *(?:\r\n?|\n))?")
+_CLOSING_FENCE = re.compile(rb"(?<![^\r\n])```\s*\Z")
+_FENCE_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -27,16 +31,16 @@ class TextFile:
     encoding: str | None
     _places: list[tuple[int, int]] | None = None
 
-    def bom_size(self) -> int:
+    def start(self) -> int:
         with self._stream() as stream:
-            return len(BOM_UTF8) * (bytes(stream.read(len(BOM_UTF8))) == BOM_UTF8)
+            return preamble_size(bytes(stream.read(_FENCE_BYTES)))
 
     def head(self, size: int) -> tuple[bytes, bool]:
         """The first lines as UTF-8, and whether they are the whole file."""
         with self._stream() as stream:
             data = bytes(stream.read(size))
         whole = len(data) < size
-        return data if whole else data[: last_line_end(data)], whole
+        return data[: _text_end(data) if whole else last_line_end(data)], whole
 
     def blocks(
         self, start: int, size: int, last_end: Callable[[bytes], int], numbers: Sequence[int] | None
@@ -76,9 +80,13 @@ class TextFile:
 
     def _scan(self, stream: pa.NativeFile, start: int, size: int, last_end: Callable[[bytes], int]) -> Iterator[Block]:
         _advance(stream, 0, start)
-        places, rest = [], b""
-        while data := rest + (more := stream.read(size)):
-            end = last_end(data) if len(more) == size else len(data)
+        places, rest, ahead, is_last = [], b"", stream.read(size), False
+        while not is_last:
+            # A short end joins the block before it, so that the last block holds the last row, whatever follows that.
+            more, ahead = ahead, stream.read(size) if len(ahead) == size else b""
+            is_last = len(ahead) < size
+            data = b"".join([rest, more, ahead if is_last else b""])
+            end = _text_end(data) if is_last else last_end(data)
             if not end and len(data) > max(MAX_RECORD_BYTES, size):
                 raise InputError(
                     f"{self.file.label}, line {self.line_at(start)}: the row does not end within "
@@ -86,7 +94,7 @@ class TextFile:
                 )
             if end:
                 places.append((start, end))
-                yield Block(start, pa.py_buffer(data).slice(0, end), len(more) < size)
+                yield Block(start, pa.py_buffer(data).slice(0, end), is_last)
             start, rest = start + end, data[end:]
         self._places = places
 
@@ -99,6 +107,16 @@ class TextFile:
                 yield pa.transcoding_input_stream(stream, self.encoding or "utf-8", "utf-8")
             except UnicodeError:
                 raise self.not_text() from None
+
+
+def preamble_size(head: bytes) -> int:
+    """The size of a BOM, and of the line that opens a Markdown code fence around text that was pasted."""
+    return len(_PREAMBLE.findall(head[:_FENCE_BYTES])[0])
+
+
+def _text_end(last: bytes) -> int:
+    fence = _CLOSING_FENCE.search(last, len(last) - _FENCE_BYTES)
+    return fence.start() if fence else len(last)
 
 
 def last_line_end(data: bytes, before: int | None = None) -> int:

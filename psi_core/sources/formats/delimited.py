@@ -1,7 +1,6 @@
 """CSV files. Columns come out as text, for the engine to tell numbers from codes, unless they are plainly fractions."""
 
 import re
-from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Iterator, Sequence
 from csv import reader
@@ -17,7 +16,7 @@ from psi_core.columns.buffers import filled, from_numpy, from_texts
 from psi_core.columns.text_numbers import bare_number, decimal_shown
 from psi_core.errors import InputError, reason_of
 from psi_core.sources.base import Part, match_columns, memory_part
-from psi_core.sources.formats.blocks import BLOCK_BYTES, Block, TextFile, last_line_end
+from psi_core.sources.formats.blocks import BLOCK_BYTES, Block, TextFile, last_line_end, preamble_size
 from psi_core.sources.formats.layout import TableLayout, sniff, total_label
 from psi_core.sources.formats.quotes import enclosing_quotes, stray_quote
 from psi_core.sources.listing import File
@@ -43,13 +42,13 @@ class CsvReader(Reader):
     def __init__(self, file: File, reading: Reading) -> None:
         self._text, self._reading, self._label = TextFile(file, reading.encoding), reading, file.label
         head = self._head()
-        lines = head.removeprefix(BOM_UTF8).splitlines(keepends=True)
+        lines = head[preamble_size(head) :].splitlines(keepends=True)
         layout = sniff([self._text.decode(line) for line in lines], reading, file.label)
         self._names, self._separator = layout.names, layout.separator
         if len(self._names) > _MAX_FIELDS:
             raise InputError(f"{file.label} has more than {_MAX_FIELDS:,} columns. Is its separator the right one?")
         self._places = [str(place) for place in range(len(self._names))]
-        self._start = len(BOM_UTF8) * head.startswith(BOM_UTF8) + sum(map(len, lines[: layout.lines]))
+        self._start = preamble_size(head) + sum(map(len, lines[: layout.lines]))
         cells = [cell for row in layout.sample for cell in row if "." in cell or "," in cell][:_MARKED_CELLS]
         self._decimal = decimal_shown(from_texts(cells)) or ("?" if self._separator == ";" else None)
         self._mark = reading.decimal or self._decimal or "."

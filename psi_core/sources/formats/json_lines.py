@@ -42,7 +42,7 @@ class JsonLinesReader(Reader):
 
     @cached_property
     def _start(self) -> int:
-        return self._text.bom_size()
+        return self._text.start()
 
     def _names(self, block: Block) -> list[str]:
         table = self._arrow_table(block)

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,16 @@ _MOST = 0.8
 """The share of a cell's lines that must look like rows. A swallowed row may be faulty too."""
 _BEYOND_CHANCE = 8
 """An address may hold a few separators just where a row would. It does not hold this many."""
+_RARE = 0.1
+"""A column with several lines in a larger share of its cells is meant to have them."""
+
+
+class _Likeness(Enum):
+    """How much the lines of a cell are like rows."""
+
+    NONE = auto()
+    IN_SHAPE = auto()
+    SURE = auto()
 
 
 def enclosing_quotes(data: bytes | pa.Buffer, separator: str) -> NDArray[np.intp]:
@@ -53,12 +64,16 @@ def stray_quote(data: pa.Buffer, separator: str, width: int, rows: int) -> int |
     misclosed = ~_ends_cell(following, separator) & (following != ord(" "))
     suspects = np.flatnonzero((lines > 0) & (misclosed | (separators >= (width - 1) * lines / 3)))
     line_ends = np.concatenate([[-1], np.flatnonzero(breaks), [len(codes)]])
+    doubtful = []
     for cell in suspects.tolist():
         start, end = line_ends[line_ends.searchsorted(opens[cell]) - 1], line_ends[line_ends.searchsorted(closes[cell])]
         before, after = codes[start + 1 : opens[cell]].tobytes(), codes[opens[cell] + 1 : end].tobytes()
-        if misclosed[cell] or _are_rows(before, after, separator, width):
+        likeness = _Likeness.SURE if misclosed[cell] else _likeness(before, after, separator, width)
+        if likeness is _Likeness.SURE:
             return int(opens[cell])
-    return None
+        doubtful += [int(opens[cell])] * (likeness is _Likeness.IN_SHAPE)
+    # Where other cells have several lines too, one of them may have the shape of rows by chance.
+    return doubtful[0] if 0 < len(doubtful) == np.count_nonzero(lines) <= max(1, _RARE * rows) else None
 
 
 def _ends_cell(codes: NDArray[np.uint8], separator: str) -> NDArray[np.bool_]:
@@ -66,7 +81,7 @@ def _ends_cell(codes: NDArray[np.uint8], separator: str) -> NDArray[np.bool_]:
     return ends
 
 
-def _are_rows(before: bytes, after: bytes, separator: str, width: int) -> bool:
+def _likeness(before: bytes, after: bytes, separator: str, width: int) -> _Likeness:
     """Whether the lines on both sides of a quote are whole rows without it."""
 
     def cells(line: bytes) -> list[str]:
@@ -75,12 +90,15 @@ def _are_rows(before: bytes, after: bytes, separator: str, width: int) -> bool:
     first, *others = [cells(line) for line in (before + after).splitlines() if line] or [[]]
     whole = [row for row in others if len(row) == width]
     if len(first) != width or not whole or len(whole) < _MOST * len(others):
-        return False
+        return _Likeness.NONE
     if len(whole) * max(width - 1, 1) >= _BEYOND_CHANCE:
-        return True
+        return _Likeness.SURE
+    if width == 1 or any(cell.startswith(" ") for row in (first, *whole) for cell in row[1:]):
+        return _Likeness.NONE  # People type a space after a comma, and exports do not.
     column = max(len(cells(before)) - 1, 0)
 
     def numeric_places(row: Sequence[str]) -> set[int]:
         return {place for place, text in enumerate(row) if place != column and _NUMERIC_CELL.fullmatch(text)}
 
-    return all(numeric_places(row) & numeric_places(first) for row in whole)
+    are_alike = all(numeric_places(row) & numeric_places(first) for row in whole)
+    return _Likeness.SURE if are_alike else _Likeness.IN_SHAPE
