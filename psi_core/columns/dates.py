@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from psi_core.periods import Schedule
@@ -12,6 +12,8 @@ EPOCHS = {"epoch_seconds": 1, "epoch_millis": 1_000, "epoch_micros": 1_000_000}
 """Values of `time_format` for instants as numbers, with their units in a second."""
 SERIALS = {"excel": date(1899, 12, 30), "sas": date(1960, 1, 1)}
 """Values of `time_format` for days as numbers, with their day zero."""
+EXCEL_DAYS = range(36_526, 54_789)
+"""Excel's numbers for 2000 to 2049. They need no `time_format`: as SAS's days, they would begin in 2060."""
 
 ORDERS = {"day_first": "dmy", "month_first": "mdy", "year_first": "ymd"}
 """Values of `time_format` that settle dates such as 3/4/26, and leave other spellings to be read as they are."""
@@ -56,6 +58,10 @@ DATE_LIKE = (
 202603 and 1.2.10 are not, since they may be a code and a version.
 """
 _TIME_LIKE = re.compile(rf"{DATE_LIKE}|\d\d?[-/. ]\d\d?[-/. ]\d\d.*|1\d{{9}}(\d{{3}})?")
+_TIME_NAME = re.compile(
+    r"(?i:(?<![a-z])(date|dt|time|timestamp|ts|at|month|period|week|wk)(?![a-z]))"
+    r"|(?<=[a-z])(Date|Dt|Time|Timestamp|At|Month|Period|Week)(?![a-z])|^(?i:date)|日期|时间"
+)
 _ORDERS = ("mdy", "dmy", "ymd")
 _SHORTHANDS = {"%c": "%a %b %d %X %Y", "%X": "%T", "%T": "%H:%M:%S", "%F": "%Y-%m-%d", "%x": "%D", "%D": "%m/%d/%y"}
 _CLEAR_LEAD = 3
@@ -74,6 +80,10 @@ def may_be_time(text: str) -> bool:
     return _TIME_LIKE.fullmatch(text) is not None
 
 
+def is_named_as_time(column: str) -> bool:
+    return _TIME_NAME.search(column) is not None
+
+
 def is_date_with_time(text: str) -> bool:
     return re.fullmatch(r"[\d/.-]{8,10}[ T]\d\d?:\d\d[\d:.+Z-]*", text) is not None
 
@@ -85,6 +95,8 @@ def needs_order(text: str) -> bool:
 @lru_cache(maxsize=50_000)
 def read_plain(text: str) -> Dated | None:
     """A date that can be read in only one way."""
+    if re.fullmatch(r"\d{5}", text) and int(text) in EXCEL_DAYS:
+        return SERIALS["excel"] + timedelta(int(text)), Schedule.DAILY
     text = _WEEKDAY.sub("", text.lower())
     for pattern in _PLAIN:
         if match := pattern.fullmatch(text):

@@ -34,7 +34,8 @@ from psi_core.periods import Calendar, Schedule
 from psi_core.privacy import shape
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_CLOCK = r"(?:,? +|[T:_])\d\d?:\d\d.*$"
+_CLOCK = r"(?:,? +|[T:_])\d\d?:\d\d.*$|^(\d{5})[.,]\d+$"
+"""A time of day, or Excel's number of a day with its fraction."""
 _ZONED = (
     r"(?i)[ T:_](?P<hour>\d\d?):(?P<minute>\d\d)[\d:.,]* ?(?P<half>[AP]M)? ?"
     r"(?:Z|UTC|GMT|(?:UTC|GMT)?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?: [A-Z]+)?)$"
@@ -117,6 +118,7 @@ class DayReader:
         if self.column.format in (*EPOCHS, *SERIALS):
             return self._counted(array)
         if is_number(kind):
+            array = array if pa.types.is_integer(kind) else pc.floor(array.cast(pa.float64()))
             return self._each(array, lambda number: self._day(f"{number:.0f}"))
         return self._text(pc.utf8_trim_whitespace(array.cast(pa.string())))
 
@@ -224,7 +226,7 @@ def _looked_up(days: NDArray[Any], indices: pa.Array) -> NDArray[np.int64]:
 
 
 def _without_clock(text: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(text, _CLOCK, "", max_replacements=1)
+    return pc.replace_substring_regex(text, _CLOCK, r"\1", max_replacements=1)
 
 
 def _utc_seconds(clocks: pa.StructArray) -> NDArray[Any]:

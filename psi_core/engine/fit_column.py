@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from psi_core import privacy
 from psi_core.columns.buffers import from_numpy, from_texts, is_among, values_of
+from psi_core.columns.dates import EXCEL_DAYS, is_named_as_time
 from psi_core.columns.fields import Piece
 from psi_core.columns.guessing import mostly_dates
 from psi_core.columns.values import Categories, Numbers, as_categories
@@ -83,6 +84,8 @@ def fit_numbers(ordered: Numbers, context: FitContext) -> NumericBins:
             _refuse_outcome(context.name, len(set(probes)))
             if len(set(probes)) > 1 and all(_PERIOD_KEY.fullmatch(f"{value:.15g}") for value in (*probes, values[-1])):
                 raise NotPickedError("keys of periods, like 202603")
+            if EXCEL_DAYS.start <= values[0] <= values[-1] < EXCEL_DAYS.stop and is_named_as_time(context.name):
+                raise NotPickedError("dates written as Excel's numbers")
         if not context.identifiers and privacy.are_identifier_numbers(context.name, probes):
             raise NotPickedError(privacy.IDENTIFIERS)
     return fit_numeric(ordered.values, context.settings, context.baseline_rows)

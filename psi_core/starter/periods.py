@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from psi_core.columns.dates import may_be_time, order_name, read_plain
+from psi_core.columns.dates import is_named_as_time, may_be_time, order_name, read_plain
 from psi_core.columns.days import UNDATED
 from psi_core.columns.times import DayReader, TimeColumn
 from psi_core.columns.values import is_text, plain_type
@@ -22,7 +22,6 @@ from psi_core.starter.sample import Sample
 
 _EVENTS = ("scor", "appl", "approv", "issu", "txn", "trans", "event", "decision", "snapshot", "period", "obs", "report")
 _OTHER_TIMES = ("birth", "dob", "matur", "expir", "due", "updat", "modif", "last", "first", "earliest", "next", "clos")
-_TIME_WORDS = {"date", "dt", "time", "timestamp", "ts", "at", "month", "period", "week", "wk"}
 _WEEK_KEY = re.compile(r"(?:19|20)\d\d([0-4]\d|5[0-3])(?:\.0)?")
 _DATE_IN_NAME = re.compile(r"(?<!\d)20\d\d([-_/]?)(?:0[1-9]|1[0-2])(\1[0-3]\d)?(?!\d)")
 _WEEKLY_ROWS = 200
@@ -56,7 +55,7 @@ def _holds_times(sample: Sample, column: TimeColumn) -> bool:
     if not (is_text(kind) or pa.types.is_integer(kind) or pa.types.is_floating(kind)):
         return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
     texts = [str(value).strip() for value in array.to_pylist() if str(value).strip()]
-    named = bool(_TIME_WORDS & set(words(column.name)))
+    named = is_named_as_time(column.name)
     if named and texts and all(map(_WEEK_KEY.fullmatch, texts)):
         return True
     try:
@@ -65,7 +64,9 @@ def _holds_times(sample: Sample, column: TimeColumn) -> bool:
         return sum(map(may_be_time, texts)) > 0.9 * len(texts)
     if np.count_nonzero(days != UNDATED) > 0.9 * len(texts) > 0:
         # Any whole number can be read as a count of days, and many an id as a month.
-        return named or not texts[0].replace(".", "").isdigit() or (not column.format and len(set(texts)) > 1)
+        whole = texts[0].partition(".")[0]
+        is_key = not column.format and len(whole) >= len("202603") and len(set(texts)) > 1
+        return named or not texts[0].replace(".", "", 1).isdigit() or is_key
     return named and sum(map(may_be_time, texts)) > 0.9 * len(texts)
 
 

@@ -42,6 +42,14 @@ def written(*arguments, out="monitors/loans.yaml"):
     return yaml.safe_load(Path(out).read_text())
 
 
+def test_excel_s_days_are_times_only_under_a_name_for_one(loans):
+    serials = (loans.applied - pd.Timestamp("1899-12-30")).dt.days + 0.75
+    loans = loans.drop(columns=["applied", "birth_date"]).assign(applicant_income=serials + 100)
+    loans.assign(**{"Booked At": serials}).to_csv("scored.csv", index=False)
+    monitor = written("scored.csv")
+    assert (monitor["source"]["time_column"], str(monitor["baseline"]["start"])) == ("Booked At", "2025-03-03")
+
+
 def test_its_guesses_and_the_command_it_suggests(loans, capsys):
     loans.to_csv("scored.csv", index=False, date_format="%d/%m/%Y", sep=";")
     monitor = written("scored.csv")

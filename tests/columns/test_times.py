@@ -23,7 +23,7 @@ def days(values, pattern=None, schedule=Schedule.MONTHLY):
         date(2025, 2, 1),
         datetime(2025, 2, 1, 23, 59),
         datetime(2025, 1, 31, 17, tzinfo=ZoneInfo("UTC")),
-        *(202502, 20250201, 20250201235959, 20250201.0),
+        *(202502, 20250201, 20250201235959, 20250201.0, 45689, 45689.99, "45689", "45689.99", "45689,99"),
         *("2025-01-31T17:00Z", "2025-01-31 11:00:00.5-05:00", "2025-01-31 16:00:00 UTC", "1/31/2025 11:30 AM -0500"),
         *(
             "2025-02-01",
@@ -86,6 +86,10 @@ def test_an_open_or_contradicted_order_names_the_setting(values):
 def test_impossible_dates_and_placeholders_are_undated():
     assert days(["2025-02-30", "0000-00-00", "1900-01-01", "9999-12-31"]) == [None] * 4
     assert days([20250230, 0, 99999999]) == [None] * 3
+
+
+def test_days_that_may_be_sas_or_excel_are_not_guessed():
+    assert days([23773, 36525, 36526, 99999]) == [None, None, "2000-01-01", None]
 
 
 def test_months_cannot_be_split_into_weeks():

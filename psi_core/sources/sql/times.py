@@ -13,7 +13,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from psi_core.columns.buffers import filled, from_numpy
-from psi_core.columns.dates import EPOCHS, SERIALS
+from psi_core.columns.dates import EPOCHS, EXCEL_DAYS, SERIALS
 from psi_core.columns.days import EARLIEST, LATEST, UNDATED, Days, day_number
 from psi_core.columns.times import DayReader, TimeColumn
 from psi_core.periods import Period
@@ -90,6 +90,9 @@ class SqlTimes:
                 where, undated = _between(column, spans, self._count_of), _undated(connection, column, self._count_of)
                 return TimeFilter(where, True, undated, *_in_steps(column, step, reader))
             keys = [key for key, day in zip(sample, reader.days(to_array(sample)), strict=True) if day != UNDATED]
+            if keys and keys[0] < EXCEL_DAYS.stop:
+                where, undated = _between(column, spans, _excel_day), _undated(connection, column, _excel_day)
+                return TimeFilter(where, True, undated, *_in_steps(column, 1, reader))
             if keys:
                 found = self._keys(connection, column, spans, _KEYS[len(f"{keys[0]:.0f}")], reader)
                 return TimeFilter(*found, column, kind, reader.days)
@@ -184,6 +187,11 @@ class SqlTimes:
         undated = sum(row[3] for row, day in zip(found, days, strict=True) if day == UNDATED)
         iso = np.array([row[1] for row in found], bool)
         return _Survey(values, iso, days, undated, any(row[1] and row[2] for row in found), reader, stamp)
+
+
+def _excel_day(day: date) -> int:
+    """Excel's number for a day, kept within those that are read without `time_format`."""
+    return min(max((day - SERIALS["excel"]).days, EXCEL_DAYS.start), EXCEL_DAYS.stop)
 
 
 def _between(column: Column, spans: Sequence[Period], bound: Callable[[date], Any]) -> Condition:
