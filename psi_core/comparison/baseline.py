@@ -20,6 +20,7 @@ from psi_core.sources.memory import LONE_COLUMN, MemorySnapshot
 from psi_core.sources.opening import open_path
 from psi_core.stats.baseline import Baseline
 from psi_core.stats.binning.documented import refuse_unfit_labels
+from psi_core.stats.names import column_key
 from psi_core.stats.profile import Profile, sum_of
 from psi_core.stats.scores.cutoffs import with_cutoffs
 from psi_core.stats.settings import Method
@@ -172,11 +173,11 @@ def _checked_against(baseline: Baseline, profile: Profile, now: Snapshot, settin
     skipped = dict(baseline.skipped)
     # A file that has lost its header has a customer's values as names, and none of the baseline's columns.
     if any(map(profile.column, baseline.binning.columns)):
-        passed_over = {name.casefold() for name in known}
+        passed_over = set(map(column_key, known))
         skipped |= {
             name: _NEW_COLUMN
             for name in column_names(now)
-            if name.casefold() not in passed_over and not settings.method.is_outcome(name)
+            if column_key(name) not in passed_over and not settings.method.is_outcome(name)
         }
     return replace(baseline, skipped={name: why for name, why in skipped.items() if name != time_column})
 

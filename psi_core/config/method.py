@@ -13,6 +13,7 @@ from psi_core.config.outcomes import OutcomeOptions
 from psi_core.config.thresholds import ThresholdPair
 from psi_core.stats import settings
 from psi_core.stats.binning.categories import canonical
+from psi_core.stats.names import column_key
 from psi_core.stats.settings import MAX_BINS, MAX_SEGMENT_COLUMNS, Closed, Kind, MissingMode, Strategy
 
 
@@ -133,8 +134,8 @@ class MethodOptions(SettingsBlock):
     def _outcome_has_one_role(self) -> Self:
         if self.outcome and not self.scores:
             raise ValueError("`outcome` needs `scores`, the columns that predict it")
-        others = {name.casefold() for name in (*self.scores, *self.segments)}
-        if self.outcome and self.outcome.column.casefold() in others:
+        others = set(map(column_key, (*self.scores, *self.segments)))
+        if self.outcome and column_key(self.outcome.column) in others:
             raise ValueError(f'the outcome "{self.outcome.column}" cannot also be a score or a segment column')
         return self
 

@@ -15,6 +15,7 @@ from psi_core import __version__
 from psi_core.config.kept import method_among
 from psi_core.errors import InputError, did_you_mean
 from psi_core.stats.baseline import Baseline
+from psi_core.stats.names import column_key
 from psi_core.stats.settings import Method
 
 FORMAT = "psi-monitor baseline"
@@ -89,7 +90,7 @@ class SavedBaseline:
         for name in method.columns:
             if name not in columns and name not in self.method.columns:
                 raise InputError(f'column "{name}" is not in {self.label}.{did_you_mean(name, columns)}')
-        if time_column and time_column.casefold() in map(str.casefold, columns):
+        if time_column and column_key(time_column) in map(column_key, columns):
             raise InputError(
                 f'{self.label} has the time column "{time_column}" as a feature. Fit it again with that `time_column`.'
             )

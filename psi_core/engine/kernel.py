@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import repeat
 from operator import add
@@ -221,12 +221,15 @@ def count_categories(
     rows = np.bincount(values.codes, weights)
     used = np.flatnonzero(rows)
     names = values.names_of(used)
-    counts, bin_numbers = _count_distinct(names, rows[used], bins)
+    known = bins.as_known(names)
+    counts, bin_numbers = _count_distinct(known, rows[used], bins)
+    if known is not names:
+        counts = replace(counts, respelt=_respelt(names, rows[used], bins))
     found = {ALL_ROWS: counts}
     if splits:
         # After the bins and the missing values, each of `others` has a cell of its own.
         width, own = len(bins.labels) + 1, {name: cell for cell, name in enumerate(counts.others)}
-        own_cells = np.fromiter(map(own.get, bins.as_known(names), repeat(-1)), np.intp, len(names))
+        own_cells = np.fromiter(map(own.get, known, repeat(-1)), np.intp, len(names))
         cell_by_code = np.zeros(len(rows), np.intp)
         cell_by_code[used] = np.where(own_cells < 0, bin_numbers, width + own_cells)
         cells, homes = cell_by_code[values.codes], [*range(width), *(bins.index.get(name, width - 2) for name in own)]
@@ -238,9 +241,16 @@ def count_categories(
     return found
 
 
+def _respelt(names: Sequence[str], rows: NDArray[Any], bins: CategoricalBins) -> Counter[str]:
+    found, spellings = Counter[str](), bins.spelt_anew(names)
+    for at in np.flatnonzero(np.fromiter(map(spellings.__contains__, names), bool, len(names))).tolist():
+        found[names[at]] += int(rows[at])
+    return found
+
+
 def _count_distinct(names: Sequence[str], rows: NDArray[Any], bins: CategoricalBins) -> tuple[Counts, NDArray[np.intp]]:
     """Counts from canonical values and the rows of each, and each value's bin."""
-    other, names = len(bins.groups), bins.as_known(names)
+    other = len(bins.groups)
     bin_numbers = np.fromiter(map(bins.index.get, names, repeat(other)), np.intp, len(names))
     *totals, missing = np.bincount(bin_numbers, rows, other + 2).astype(int).tolist()
     unnamed = np.flatnonzero(np.array(bins.shared)[bin_numbers])

@@ -42,7 +42,8 @@ class WeightSums:
         if not isinstance(bins, NumericBins):
             scale = rows / self.by_place.sum()
             others = {name: held for name in plain.others if (held := int(self.others.get(name, 0) * scale))}
-            return Counts(tuple(by_place), missing, others=others)
+            respelt = {name: held * rows // plain.rows for name, held in plain.respelt.items()}
+            return Counts(tuple(by_place), missing, others=others, respelt=respelt)
         cells = len(bins.grid) + 1
         weight = float(self.by_place[:cells].sum())
         total = self.total and self.total / weight * sum(by_place[:cells])

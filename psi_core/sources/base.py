@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from psi_core.errors import ColumnError
 from psi_core.periods import Period
+from psi_core.stats.names import column_key
 
 BATCH_ROWS = 262_144
 """A column of this many doubles stays in the processor's cache while it is counted."""
@@ -79,13 +80,14 @@ class Source(Origin, Protocol):
 
 
 def match_columns(available: Sequence[str], wanted: Iterable[str]) -> dict[str, str]:
-    """Each wanted name's spelling in the data: the same, or else the only one that differs by case or padding."""
+    """Each wanted name's spelling in the data: the nearest, where they differ in case or in the gaps between words."""
     alike: dict[str, list[str]] = {}
     for name in available:
-        alike.setdefault(name.strip().casefold(), []).append(name)
+        alike.setdefault(column_key(name), []).append(name)
     found = {}
     for name in wanted:
-        near = alike.get(name.strip().casefold(), [])
+        near = alike.get(column_key(name), [])
+        near = [spelling for spelling in near if spelling.strip().casefold() == name.strip().casefold()] or near
         matches = [spelling for spelling in near if spelling.strip() == name.strip()] or near
         if len(matches) > 1:
             raise ColumnError(name, f'the data has {len(matches)} columns named "{name}". Rename all but one of them.')

@@ -32,7 +32,7 @@ from psi_core.stats.rules.volume import NO_ROWS
 from psi_core.stats.scores.cutoffs import measure_cutoff, unmeasured
 from psi_core.stats.scores.effects import score_move
 from psi_core.stats.settings import AlertOn, Kind, Method, Role
-from psi_core.stats.spellings import as_known, new_spellings
+from psi_core.stats.spellings import as_known, new_spellings, spellings_to_tell
 
 _BUDGETS = {Role.SCORE: constants.SCORE_BUDGET, Role.FEATURE: constants.FEATURE_BUDGET}
 _OF_A_MOVE = (AlertKind.DRIFT, AlertKind.CUTOFF)
@@ -206,7 +206,9 @@ class _Judge:
         for column in baseline.binning.segments:
             sides = SegmentFacts(column, baseline.profile, profile, self._segment_alpha)
             found += merged(rule.finding(answer) for rule in all_rules(SegmentRule) for answer in rule.test(sides))
-        for name, spellings in self._spellings.items():
+        counted = spellings_to_tell(baseline, profile)
+        for name in counted | self._spellings:
+            spellings = counted.get(name, {}) | self._spellings.get(name, {})
             first, *more = ({"known": known, "new": new} for new, known in list(spellings.items())[:3])
             respelt = Found(
                 first, details=[RESPELT(**pair) for pair in more], column=name, role=self._method.role(name)

@@ -9,6 +9,7 @@ from operator import add, itemgetter
 from psi_core.errors import ColumnError
 from psi_core.privacy import FEWEST_ROWS, may_name, without_identifiers
 from psi_core.stats.cells import Cells
+from psi_core.stats.names import KnownValues
 from psi_core.stats.settings import MAX_SEGMENT_VALUES
 
 ALL_ROWS = ""
@@ -18,7 +19,7 @@ MISSING = "(missing)"
 OTHER = "(other)"
 
 TRACKED_OTHERS = 1_000
-_COMMON_SHARE = 0.005
+COMMON_SHARE = 0.005
 
 
 def segment_name(column: str, value: str) -> str:
@@ -53,7 +54,7 @@ def too_many_segments(column: str) -> ColumnError:
 
 def common_rows(rows: int) -> float:
     """How many of `rows` a value in a shared bin needs for its name to be kept. A rarer one could be a person's."""
-    return max(FEWEST_ROWS, _COMMON_SHARE * rows)
+    return max(FEWEST_ROWS, COMMON_SHARE * rows)
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Counts:
     """A numeric column's fine counts, of which `bins` is a view. None in what 0.1.0 stored, and in live counts."""
     total: float | None = field(default=None, compare=False)
     """The sum of a score's finite values in `cells`. Its last digits depend on the order of adding."""
+    respelt: Mapping[str, int] = field(default_factory=dict)
+    """The rows of each new spelling that was counted as a known value. Segments have none."""
 
     @property
     def rows(self) -> int:
@@ -83,10 +86,6 @@ class Counts:
         return *self.bins, self.missing
 
     def __add__(self, more: Counts) -> Counts:
-        others = self.others or more.others
-        if self.others and more.others:
-            both = {**self.others, **{value: rows + self.others.get(value, 0) for value, rows in more.others.items()}}
-            others = dict(sorted(both.items(), key=itemgetter(1), reverse=True)[:TRACKED_OTHERS])
         if not any(more.bins) or not any(self.bins):
             cells, total = next((side.cells, side.total) for side in (self, more) if any(side.bins) or side is more)
         else:
@@ -97,10 +96,18 @@ class Counts:
             self.missing + more.missing,
             self.unreadable + more.unreadable,
             self.outside + more.outside,
-            others,
+            _most_frequent(self.others, more.others),
             cells,
             total,
+            _most_frequent(self.respelt, more.respelt),
         )
+
+
+def _most_frequent(some: Mapping[str, int], more: Mapping[str, int]) -> Mapping[str, int]:
+    if not (some and more):
+        return some or more
+    both = {**some, **{value: rows + some.get(value, 0) for value, rows in more.items()}}
+    return dict(sorted(both.items(), key=itemgetter(1), reverse=True)[:TRACKED_OTHERS])
 
 
 @dataclass(frozen=True)
@@ -168,13 +175,16 @@ class Profile:
         return replace(self, rows=total.rows, counts=total.counts)
 
     def private_names(self, columns: Sequence[str], known: Collection[str]) -> dict[str, str]:
-        """The name under which each segment may be shown."""
+        """The name under which each segment may be shown. A rare spelling of a value takes that value's name."""
         names = {ALL_ROWS: ALL_ROWS}
         for column in columns:
-            for segment in self.segments(column):
-                value = segment_value(segment, column)
-                is_named = segment in known or value == MISSING or may_name(value, self.rows[segment])
-                names[segment] = segment if is_named else segment_name(column, OTHER)
+            rows = {segment_value(segment, column): self.rows[segment] for segment in self.segments(column)}
+            usual = [segment_value(segment, column) for segment in known if is_segment_of(segment, column)]
+            named = [value for value in rows if value in usual or value == MISSING or may_name(value, rows[value])]
+            shown = dict(zip(named, named, strict=True))
+            for values in usual, named:
+                shown = KnownValues.apart(values).spelt_anew(list(rows)) | shown
+            names |= {segment_name(column, value): segment_name(column, shown.get(value, OTHER)) for value in rows}
         return names
 
 
@@ -184,11 +194,12 @@ def _common(others: Mapping[str, int], rows: int) -> list[str]:
 
 
 def _settled(counts: Counts, rows: int, named: Sequence[str]) -> Counts:
-    if counts.rows == rows and not (counts.others or counts.total):
+    if counts.rows == rows and not (counts.others or counts.total or counts.respelt):
         return counts
     others = without_identifiers({value: counts.others[value] for value in named if value in counts.others})
     total = counts.total and float(f"{counts.total:.9g}")
-    return replace(counts, missing=counts.missing + rows - counts.rows, others=others, total=total)
+    respelt = {value: held for value, held in sorted(counts.respelt.items()) if may_name(value, held)}
+    return replace(counts, missing=counts.missing + rows - counts.rows, others=others, total=total, respelt=respelt)
 
 
 class ProfileSum:

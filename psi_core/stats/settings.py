@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, Literal
 
 from psi_core.stats.constants import MISSING_RATE_THRESHOLDS, PSI_THRESHOLDS
+from psi_core.stats.names import column_key
 
 MAX_BINS = 200
 MAX_COLUMNS = 5_000
@@ -166,7 +167,7 @@ class Method:
     """No part of `binning`, so that naming it makes no new baseline version."""
 
     def is_outcome(self, name: str) -> bool:
-        return self.outcome is not None and name.strip().casefold() == self.outcome.column.strip().casefold()
+        return self.outcome is not None and column_key(name) == column_key(self.outcome.column)
 
     def column(self, name: str) -> ColumnSettings:
         return self.columns.get(name, self.defaults)

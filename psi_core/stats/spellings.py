@@ -1,32 +1,33 @@
-"""Categories that an export has begun to write in another way, such as `APP` or `app.` for `app`."""
+"""Categories that an export has begun to write in another way, such as `APP` or `app.` for `app`.
 
-import unicodedata
+The engines count a new spelling of a value that the bins list. Here the rest are joined: those of segments, and of
+values that only the baseline's counts name.
+"""
+
 from dataclasses import replace
 
+from psi_core.privacy import FEWEST_ROWS
 from psi_core.stats.baseline import Baseline
 from psi_core.stats.binning.bins import CategoricalBins
-from psi_core.stats.profile import Counts, Profile, segment_name, segment_value
+from psi_core.stats.names import KnownValues
+from psi_core.stats.profile import COMMON_SHARE, Counts, Profile, segment_name, segment_value
 
 Spellings = dict[str, dict[str, str]]
 """By column, the known value that each new spelling stands for."""
 
-_TYPED_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
-"""What was typed where a word processor put curly quotes and long dashes."""
 
-
-def _bare(value: str) -> str:
-    """Without case, width, or quotes and stops around it. Signs stay, since A+ is not A-."""
-    plain = unicodedata.normalize("NFKC", value).translate(_TYPED_MARKS)
-    return " ".join(plain.casefold().split()).strip("\"' ").rstrip(".,;。 ")
-
-
-def _matches(values: list[str], known: list[str]) -> dict[str, str]:
-    """A value that could stand for two known ones stands for neither."""
-    new = [value for value in values if value not in known]
-    alike: dict[str, list[str]] = {}
-    for value in known if new else ():
-        alike.setdefault(_bare(value), []).append(value)
-    return {value: found[0] for value in new if len(found := alike.get(_bare(value), [])) == 1}
+def spellings_to_tell(baseline: Baseline, profile: Profile) -> Spellings:
+    """Those that an engine has joined and that have become common: among all rows, or among those of their bin."""
+    found: Spellings = {}
+    for name, bins in baseline.binning.columns.items():
+        before, now = baseline.profile.column(name), profile.column(name)
+        if isinstance(bins, CategoricalBins) and before and now:
+            for new, known in bins.spelt_anew(now.respelt).items():
+                usual = before.respelt.get(new, 0) * now.rows / max(before.rows, 1)
+                common = min(COMMON_SHARE * now.rows, now.with_missing[bins.index[known]] / 2)
+                if now.respelt[new] >= 2 * usual + max(FEWEST_ROWS, common):
+                    found.setdefault(name, {})[new] = known
+    return found
 
 
 def new_spellings(baseline: Baseline, profile: Profile) -> Spellings:
@@ -34,12 +35,12 @@ def new_spellings(baseline: Baseline, profile: Profile) -> Spellings:
     for name, bins in baseline.binning.columns.items():
         before, now = baseline.profile.column(name), profile.column(name)
         if isinstance(bins, CategoricalBins) and before and now and now.others:
-            found[name] = _matches(list(now.others), list(set(before.others).union(*bins.groups)))
+            found[name] = KnownValues.apart([*set(before.others).union(*bins.groups)]).spelt_anew(list(now.others))
     for name in baseline.binning.segments:
         values, known = (
             [segment_value(found, name) for found in side.segments(name)] for side in (profile, baseline.profile)
         )
-        found[name] = _matches(values, known) | found.get(name, {})
+        found[name] = KnownValues.apart(known).spelt_anew(values) | found.get(name, {})
     return {name: spellings for name, spellings in found.items() if spellings}
 
 

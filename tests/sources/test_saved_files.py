@@ -11,6 +11,7 @@ import pytest
 
 from psi_core import compare
 from psi_core.errors import InputError
+from psi_core.sources.base import match_columns
 from psi_core.sources.opening import open_bytes, open_path
 from tests.support.sources import table
 
@@ -20,6 +21,7 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "pipes and old Mac lines": CLEAN.replace(",", "|").replace("\n", "\r"),
     "a BOM": "\ufeff" + CLEAN,
+    "a code fence": f"```csv\r\n{CLEAN}Total,,96\n```\r\n\r\n",
     "a separator line": "sep=,\n" + CLEAN,
     "titles": "Loans; March\nRun on,Monday\n\n" + CLEAN,
     "padded titles": "Loans,,\n,,\n" + CLEAN,
@@ -119,6 +121,46 @@ def test_a_stray_quote_swallows_no_rows(tmp_path, row, first, last, closing):
         read(tmp_path, "\n".join([",".join("abcd"[: row.count(",") + 1]), *lines]))
 
 
+@pytest.mark.parametrize("rows", [4, 3000])
+@pytest.mark.parametrize("last", [3, 4, 5])
+@pytest.mark.parametrize("row", ["web,{note}", "{note},Ann Lee", "web,{note},own"])
+def test_a_stray_quote_swallows_no_rows_of_text(tmp_path, row, last, rows):
+    notes = {2: '"urgent', last: 'TV 55"'}
+    lines = [row.format(note=notes.get(line, "fine")) for line in range(2, rows + 2)]
+    with pytest.raises(InputError, match="line 2: a quote opens a cell that takes in the rows"):
+        read(tmp_path, "\n".join([",".join("abc"[: row.count(",") + 1]), *lines]))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["Ann\n12, High St"], ["Ann\nHigh St,Paris"] * 3, ["Ann\nHigh St,Paris", "Bo\nLyon", *["Cy"] * 50]],
+    ids=["typed comma", "every cell", "among others"],
+)
+def test_an_address_may_have_the_shape_of_rows(tmp_path, cells):
+    assert read(tmp_path, "n,a\n" + "".join(f'7,"{cell}"\n' for cell in cells))["a"] == cells
+
+
+@pytest.mark.parametrize("block", [*range(9, 16), 1 << 20])
+@pytest.mark.parametrize(("name", "text"), [("rows.csv", "a\nx\ny"), ("rows.jsonl", '{"a": "x"}\n{"a": "y"}')])
+def test_a_code_fence_is_no_row(tmp_path, monkeypatch, name, text, block):
+    monkeypatch.setattr("psi_core.sources.formats.json_lines.BLOCK_BYTES", block)
+    assert read(tmp_path, f"\ufeff```text\n{text}\n```\n", name) == {"a": ["x", "y"]}
+
+
+def test_names_match_whatever_parts_their_words():
+    held = ["Scored At", "loanAmount", "Lag 1 2", "x_1_11", "a_b", "AB", "_id", "rate %"]
+    found = match_columns(held, ["scored_at", "loan-amount", "lag_1_2", "x_11_1", "ab", "id", "rate"])
+    assert found == {"scored_at": "Scored At", "loan-amount": "loanAmount", "lag_1_2": "Lag 1 2", "ab": "AB"}
+
+
+def test_a_renamed_column_is_neither_lost_nor_new(tmp_path):
+    (tmp_path / "a.csv").write_text("scored_at,loan_term\n" + "46083.5,36\n46084,60\n" * 50)
+    (tmp_path / "b.csv").write_text("Scored At,Loan Term\n" + "46183.5,36\n46184,60\n" * 50)
+    found = compare(tmp_path / "a.csv", tmp_path / "b.csv")
+    assert ([(column.name, column.psi) for column in found.columns], found.alerts) == ([("loan_term", 0)], [])
+    assert found.skipped == {"scored_at": "dates written as Excel's numbers"}
+
+
 def test_a_stray_quote_in_the_header_swallows_no_rows(tmp_path):
     with pytest.raises(InputError, match="a quote in the header"):
         read(tmp_path, 'a,"b\n' + "1,x\n" * 30 + '2,55"\n' + "3,y\n" * 30)
@@ -133,6 +175,13 @@ def test_true_cells_of_several_lines_are_read(tmp_path, cell, names):
     row = ",".join(quoted if name == "a" else "7" for name in names)
     header = ",".join(name if name == "a" else f"n{place}" for place, name in enumerate(names))
     assert read(tmp_path, "\n".join([header, row, row]))["a"] == [cell] * 2
+
+
+def test_a_total_is_left_out_wherever_a_block_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr("psi_core.sources.formats.delimited._BYTES_PER_COLUMN", 1)
+    for size in range(12, 52):
+        monkeypatch.setattr("psi_core.sources.formats.delimited.BLOCK_BYTES", size)
+        assert read(tmp_path, "a,n\n" + "x,1\n" * 10 + "Total,10\n\n")["n"] == ["1"] * 10
 
 
 def test_total_stays_where_it_is_a_category(tmp_path):

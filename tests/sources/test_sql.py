@@ -13,6 +13,7 @@ from psi_core.engine.counting import count
 from psi_core.engine.fit import fit_development
 from psi_core.errors import InputError, PsiError
 from psi_core.sources.memory import MemorySnapshot
+from psi_core.stats.binning.bins import Binning
 from tests.support.servers import free_port, wait_until
 from tests.support.sources import NEXT_WEEK, WEEK, source_at, span, undated, values
 from tests.support.warehouses import connected, execute, insert
@@ -59,6 +60,25 @@ def test_month_keys(scored, tmp_path):
     source = source_at(tmp_path, "monthly", url=scored, table="scored", time_column="MONTH")
     march = source.snapshot([span("2026-03-01", "2026-04-01")])
     assert (values(march, "n"), undated(march)) == ([2, 3], 1)
+
+
+def test_excel_s_days_need_no_format(warehouse, tmp_path):
+    rows = "(46082.99, 0), (46083, 1), (46089.99, 2), (46090, 3), (99999, 4), (24167, 5)"
+    execute(warehouse, "CREATE TABLE serials (t DOUBLE PRECISION, n INTEGER)", f"INSERT INTO serials VALUES {rows}")
+    snapshot = source_at(tmp_path, url=warehouse, table="serials", time_column="t").snapshot([WEEK])
+    [profile] = count(snapshot, [Binning({})])
+    assert (sorted(values(snapshot, "n")), profile.undated) == ([1, 2], 2)
+    assert profile.rows_by_day == {date(2026, 3, 2): 1, date(2026, 3, 8): 1}
+
+
+@pytest.mark.parametrize("engine", ["sql", "local"])
+def test_a_rare_spelling_is_counted_among_a_thousand_other_values(warehouse, tmp_path, engine):
+    cities = ["Paris", "paris.", *["PARIS"] * 12, *(f"town {number // 2}" for number in range(2200))]
+    rows = ", ".join(f"('{city}')" for city in cities)
+    execute(warehouse, "CREATE TABLE cities (city VARCHAR(9))", f"INSERT INTO cities VALUES {rows}")
+    snapshot = source_at(tmp_path, url=warehouse, table="cities", engine=engine).snapshot()
+    [profile] = count(snapshot, bins_of({"city": ["Paris"] * 10}))
+    assert (profile.column("city").bins, profile.column("city").respelt) == ((14, 2200), {"PARIS": 12})
 
 
 def test_a_query_is_evaluated_for_each_period(scored, tmp_path):

@@ -161,6 +161,44 @@ def test_a_new_spelling_counts_as_the_old_and_is_told_once(spelling, segments):
     ]
 
 
+@pytest.mark.parametrize("segments", [[], ["channel"]])
+@pytest.mark.parametrize("spelling", ["L'APP - X", "l'app - x.", "ｌ'ａｐｐ - x", "l’app – x"])
+def test_a_rare_spelling_counts_as_the_usual_one_on_either_side_and_is_not_named(spelling, segments):
+    clean = pd.DataFrame({"channel": ["l'app - x", "web"] * 80, "age": [20, 30, 40, 50, 60] * 32})
+    typed = clean.assign(channel=[spelling, *clean.channel[1:]])
+    expected = compare(clean, clean, segments=segments).to_dict()
+    assert compare(clean, typed, segments=segments).to_dict() == expected
+    assert compare(typed, clean, segments=segments).to_dict() == expected
+
+
+def test_a_small_category_that_is_respelt_as_a_whole_is_told():
+    found = compare(["web"] * 9970 + ["fax"] * 30, ["web"] * 9970 + ["FAX"] * 30)
+    assert (found.columns[0].psi, codes(found.alerts)) == (0, ["respelt"])
+
+
+def test_a_spelling_that_the_baseline_had_is_told_only_when_it_spreads():
+    def rows(respelt):
+        return ["App"] * respelt + ["app"] * (500 - respelt) + ["web"] * 500
+
+    groups = {"app": ["app"], "web": ["web"]}
+    assert [codes(compare(rows(40), rows(now), groups=groups).alerts) for now in (50, 500)] == [[], ["respelt"]]
+
+
+def test_a_word_for_missing_may_be_respelt():
+    found = compare(["a", "unknown"] * 99, ["a", "unknown"] * 98 + ["a", "Unknown"], missing_values=["unknown"])
+    assert (found.columns[0].psi, found.columns[0].missing_rate_current) == (0, 0.5)
+
+
+def test_a_respelt_feed_does_not_move_against_the_rolling_baseline(bench):
+    bench.write(0, 1, 2, 3)
+    for number in range(4, 7):
+        rows = week_of_rows(number)
+        rows.replace("north", "NORTH" if number > 4 else "north").to_parquet(bench.folder / f"data/{number}.parquet")
+        found = bench.run(number)
+    assert max(result.psi for result in found.verdict.results if result.name == "region") < 0.02
+    assert [finding.reasons[0].code for finding in found.findings] == ["respelt"]
+
+
 def test_a_curly_apostrophe_is_a_new_spelling():
     assert codes(compare(["Côte d'Or", "Nord"] * 500, ["Côte d’Or", "Nord"] * 500).alerts) == ["respelt"]
 

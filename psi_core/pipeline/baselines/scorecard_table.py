@@ -24,6 +24,7 @@ from psi_core.stats.binning.documented import (
     documented_baseline,
     refuse_unfit_labels,
 )
+from psi_core.stats.names import bare_values
 from psi_core.stats.settings import Method
 
 _HEADERS = {
@@ -141,7 +142,7 @@ def _columns(table: Snapshot, method: Method) -> dict[str, DocumentedColumn]:
 
 def _bare(name: str) -> str:
     """What the spellings of a column's name in one table have in common."""
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    return next(bare_values([name]))
 
 
 def _numbers(cells: pa.Array, field: pa.Field, *, is_count: bool) -> Numbers:

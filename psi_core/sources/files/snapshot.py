@@ -14,6 +14,7 @@ from psi_core.sources.files.data_file import DataFile
 from psi_core.sources.formats import BY_SUFFIX, CSV
 from psi_core.sources.merging import merged
 from psi_core.sources.spans import Extent, chosen_for, counts_only
+from psi_core.stats.names import column_key
 from psi_core.threads import run_in_order
 
 _SMALL_BYTES = 1 << 20
@@ -64,8 +65,8 @@ class FileSnapshot:
             files = [file for file, spans in chosen if not spans or file.has_rows(spans)] or files
         names: list[str] = []
         for header in dict.fromkeys(tuple(file.names) for file in files):
-            seen = {name.casefold() for name in names}
-            names += [name.strip() for name in header if name.strip().casefold() not in seen]
+            seen = set(map(column_key, names))
+            names += [name.strip() for name in header if column_key(name) not in seen]
         return names
 
     def parts(self, columns: Sequence[str]) -> Iterator[Part]:

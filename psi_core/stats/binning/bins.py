@@ -2,10 +2,10 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from operator import sub
 from typing import Literal
 
@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from psi_core.privacy import is_named_as_identifiers, may_name, shape
-from psi_core.stats.binning.categories import without_nul
+from psi_core.stats.binning.categories import MISSING_MARKERS, without_nul
 from psi_core.stats.binning.rounding import rounding_room, show, spellings, tolerance
 from psi_core.stats.cells import Cells, Floats
+from psi_core.stats.names import KnownValues
 from psi_core.stats.profile import MISSING as MISSING
 from psi_core.stats.profile import OTHER as OTHER
 from psi_core.stats.profile import Counts
@@ -189,6 +190,8 @@ class CategoricalBins:
     kind: Literal[Kind.CATEGORICAL] = Kind.CATEGORICAL
     screened: bool = False
     """Whether its fit followed the privacy rules, as those of 0.1.0 did not."""
+    joins_spellings: bool = False
+    """Whether a new spelling is counted as its known value. A baseline from 0.1.0 was not counted so."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -235,10 +238,23 @@ class CategoricalBins:
         return replace(self, group_labels=tuple(labels))
 
     def as_known(self, values: Sequence[str]) -> Sequence[str]:
-        """Replaces each value that differs from a known number only by rounding with that number's own text."""
-        return list(map(self._as_known, values)) if self._room else values
+        """Replaces each value that differs from a known one only in spelling or by rounding with the known one."""
+        if spellings := self.spelt_anew(values):
+            values = [spellings.get(value, value) for value in values]
+        return list(map(self._unrounded, values)) if self._room else values
 
-    def _as_known(self, value: str) -> str:
+    def spelt_anew(self, values: Iterable[str]) -> dict[str, str]:
+        """The known value for each of these that is counted as a new spelling."""
+        new = list(filterfalse(self.index.__contains__, values)) if self.joins_spellings else []
+        return self._known.spelt_anew(new) if new else {}
+
+    @cached_property
+    def _known(self) -> KnownValues:
+        """Without the exports' markers, since Na and Nan may be names."""
+        markers = set(self.missing_values).intersection(MISSING_MARKERS)
+        return KnownValues({without_nul(value): at for value, at in self.index.items() if value not in markers})
+
+    def _unrounded(self, value: str) -> str:
         if value in self.index or not (number := finite_numbers([value])):
             return value
         at = bisect_right(self._numbers, (number[0], ""))

@@ -24,7 +24,8 @@ def fit_categorical(
     value's rows with a target of 0 and of 1, and asks for grouping by weight of evidence.
     """
     if settings.groups:
-        return CategoricalBins(tuple(settings.groups.values()), tuple(settings.groups), count, settings.missing_values)
+        given, labels = tuple(settings.groups.values()), tuple(settings.groups)
+        return CategoricalBins(given, labels, count, settings.missing_values, joins_spellings=True)
     ranked = sorted(rows_by_value, key=lambda value: (-rows_by_value[value], value))
     if events is not None:
         groups = _by_evidence([value for value in ranked if sum(events.get(value, ())) >= OWN_BIN_ROWS], events, count)
@@ -33,7 +34,12 @@ def fit_categorical(
     else:
         groups = _by_frequency(ranked, rows_by_value, rows, count)
     return CategoricalBins(
-        tuple(groups), tuple(map(group_label, groups)), count, settings.missing_values, screened=True
+        tuple(groups),
+        tuple(map(group_label, groups)),
+        count,
+        settings.missing_values,
+        screened=True,
+        joins_spellings=True,
     )
 
 

@@ -180,7 +180,8 @@ def _categorical(
         raise InputError("a category is in more than one bin.")
     markers = [word for word in (*MISSING_MARKERS, *missing) if word not in named and word != MISSING]
     absent = tuple(dict.fromkeys(("", *markers, *settings.missing_values)))
-    return CategoricalBins(tuple(groups.values()), tuple(groups), settings.bin_count(0), absent), likely, covered
+    bins = CategoricalBins(tuple(groups.values()), tuple(groups), settings.bin_count(0), absent, joins_spellings=True)
+    return bins, likely, covered
 
 
 def _numeric(ranges: Mapping[str, Range | None], settings: BinSettings) -> tuple[NumericBins, _Covered]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from psi_core.stats.names import column_key
 from psi_core.stats.profile import Profile
 from psi_core.stats.reasons import Reason
 from psi_core.stats.results import AlertKind, Finding, Severity
@@ -83,9 +84,9 @@ UNREADABLE = _quality_rule(
 def _new_columns(facts: PeriodFacts) -> Iterator[Found]:
     """Against the oldest recent period, so that the finding lasts a while and is told once."""
     known = next((profile.column_names for _, profile in facts.history if profile.column_names), ())
-    passed_over = {name.casefold() for name in (*known, *facts.binning.columns, *facts.left_out, *facts.method.exclude)}
+    passed_over = set(map(column_key, (*known, *facts.binning.columns, *facts.left_out, *facts.method.exclude)))
     names = [name for name in facts.profile.column_names or () if not facts.method.is_outcome(name)]
-    if known and (new := [name for name in names if name.casefold() not in passed_over]):
+    if known and (new := [name for name in names if column_key(name) not in passed_over]):
         yield Found({"names": ", ".join(new[:5]) + ", …" * (len(new) > 5)})
 
 
