@@ -131,13 +131,14 @@ def add_to_outbox(
     sender: str,
     channel: Channel,
     message: Message,
-    record: ChannelRecord,
+    record: ChannelRecord | None,
     period_start: date | None = None,
     revision_id: int | None = None,
 ) -> None:
+    """A message without a `record` is about no alert, and plays no part in deciding what its channel is told next."""
     title, body = text.title(message), text.body(message)
     envelope = Envelope(message.id, sender, channel.name, period_start, revision_id, title, body, message.created_at)
-    add_message(connection, envelope, codec.dump(Message, message), codec.plain(record))
+    add_message(connection, envelope, codec.dump(Message, message), codec.plain(record or {}))
 
 
 def section_of(

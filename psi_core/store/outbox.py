@@ -82,13 +82,14 @@ def channel_records(connection: sa.Connection, monitor: str, channel: str) -> li
     """The time and `told` of each of a channel's messages, oldest first. One that waits counts, as it will arrive."""
     query = sa.select(outbox.c.created_at, outbox.c.told).filter_by(monitor=monitor, channel=channel)
     rows = connection.execute(query.where(outbox.c.state != MessageState.DROPPED).order_by(outbox.c.id))
-    return [(created_at, told) for created_at, told in rows]
+    return [(created_at, told) for created_at, told in rows if told]
 
 
 def records_by_message(connection: sa.Connection, monitor: str) -> list[tuple[Envelope, dict[str, Any]]]:
     """Each of a monitor's messages with what it told its channel, oldest first."""
     told = connection.scalars(sa.select(outbox.c.told).filter_by(monitor=monitor).order_by(outbox.c.id)).all()
-    return list(zip(_find_messages(connection, outbox.c.monitor == monitor), told, strict=True))
+    messages = _find_messages(connection, outbox.c.monitor == monitor)
+    return [(envelope, record) for envelope, record in zip(messages, told, strict=True) if record]
 
 
 def get_recipients(connection: sa.Connection, monitor: str, channel: str) -> dict[int, bool]:

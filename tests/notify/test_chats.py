@@ -4,12 +4,14 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from psi_core.config.notify import Channel
 from psi_core.errors import PsiError
 from psi_core.notify.channels import attempts, services
+from psi_core.notify.delivery import sending
 from psi_core.notify.delivery.sending import send_directly
 from psi_core.notify.news import MessageReason, News
 from psi_core.pipeline.checks.channels import check_channels
@@ -244,6 +246,24 @@ def test_a_refusing_channel_is_reported_once_and_gets_everything_when_mended(
     assert [shown.split()[0] for shown in chats.shown] == ["WARNING", "CRITICAL"]
     assert len(list(check_channels(timeline.runtime, "loans", timeline.monitor.settings, send=False))) == 3
     assert "hunter2" not in caplog.text + json.dumps(inbox.messages())
+
+
+@pytest.mark.parametrize("mishap", ["down", "killed"])
+def test_the_notice_of_a_refusal_is_never_lost(timeline, inbox, chats, monkeypatch, mishap):
+    chats.keyword = "not in any message"
+    timeline.configure(notify=[{"url": PASTED["dingtalk"]}, {"url": inbox.url(), "kinds": "pipeline"}])
+    with monkeypatch.context() as patch:
+        if mishap == "down":
+            inbox.answers = [503] * 3
+        else:
+            patch.setattr(sending, "add_notices", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises((PsiError, KeyboardInterrupt)):
+            timeline.play(4, WARNING)
+    assert inbox.messages() == []
+    for number, shape in enumerate([CRITICAL, CALM], 5):
+        with pytest.raises(PsiError, match="keyword"):
+            timeline.play(number, shape)
+    assert [notice["reason"] for notice in inbox.messages()] == ["refusal"]
 
 
 def test_old_refusals_take_no_turns_from_a_new_message(timeline, chats):

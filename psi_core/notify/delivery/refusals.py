@@ -1,36 +1,47 @@
 """Telling the other channels that one refuses its messages."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 
-from psi_core.config.notify import Channel
-from psi_core.notify.composing import new_id
-from psi_core.notify.delivery.addressing import Addressed
+import sqlalchemy as sa
+
+from psi_core.config.notify import Audience
+from psi_core.notify.composing import add_to_outbox
+from psi_core.notify.delivery.addressing import Addressed, with_channels
 from psi_core.notify.links import dashboard_links
 from psi_core.notify.message import Message, Refusal, Section
 from psi_core.notify.news import MessageReason
+from psi_core.notify.runtime import NotifyRuntime
 from psi_core.periods import Schedule
 from psi_core.stats.results import AlertKind
+from psi_core.store import codec
+from psi_core.store.outbox import Envelope, get_message
 
 
-def notices(
-    waiting: Sequence[Addressed], refused: Sequence[tuple[Addressed, str]], now: datetime
-) -> list[tuple[Channel, Message]]:
-    """One notice for a sender's channel that starts to refuse, and none while what it refused before still waits.
+def add_notices(runtime: NotifyRuntime, sender: str, audience: Audience) -> list[Addressed]:
+    """Puts the notices that are due in the outbox. They follow from it alone, so a killed worker loses none."""
+    with runtime.store.writing(sender) as connection:
+        added = set(_add_notices(connection, sender, audience, runtime.clock()))
+        return [item for item in with_channels(connection, sender, audience) if item.envelope.message_id in added]
 
-    `waiting` is as it was before the delivery, and `refused` has the messages that met a refusal, with its problem.
-    """
-    told = {(item.envelope.monitor, item.channel.name) for item in waiting if item.envelope.is_refused}
-    refusing = {item.channel.name for item, _ in refused}
-    found = []
-    for (envelope, channel, audience), problem in refused:
-        if (envelope.monitor, channel.name) in told:
-            continue
-        told.add((envelope.monitor, channel.name))
-        others = [other for other in audience.notify if other.name not in refusing]
-        section = Section(envelope.monitor, Schedule.DAILY, None, link=dashboard_links(audience).to())
-        refusal = Refusal(channel.name, envelope.title, problem)
-        for other in [other for other in others if other.is_about(AlertKind.PIPELINE, None)] or others:
-            language = audience.language_of(other)
-            found.append((other, Message(new_id(), MessageReason.REFUSAL, language, now, (section,), refusal=refusal)))
-    return found
+
+def _add_notices(connection: sa.Connection, sender: str, audience: Audience, now: datetime) -> Iterator[str]:
+    """A channel gets one notice about another, and no more while the refused message that it tells of waits."""
+    refused: dict[str, list[Envelope]] = defaultdict(list)
+    for envelope, _, _ in with_channels(connection, sender, audience):
+        if envelope.is_refused:
+            refused[envelope.channel].append(envelope)
+    others = [other for other in audience.notify if other.name not in refused]
+    section = Section(sender, Schedule.DAILY, None, link=dashboard_links(audience).to())
+    for other in [other for other in others if other.is_about(AlertKind.PIPELINE, None)] or others:
+        for channel, envelopes in refused.items():
+            ids = [codec.digest([envelope.message_id, other.name])[:16] for envelope in envelopes]
+            if not any(get_message(connection, message_id) for message_id in ids):
+                refusal, language = (
+                    Refusal(channel, envelopes[0].title, envelopes[0].error),
+                    audience.language_of(other),
+                )
+                notice = Message(ids[0], MessageReason.REFUSAL, language, now, (section,), refusal=refusal)
+                add_to_outbox(connection, sender, other, notice, None)
+                yield notice.id

@@ -17,7 +17,7 @@ from psi_core.notify.channels.services import open_channel
 from psi_core.notify.delivery import claims
 from psi_core.notify.delivery.addressing import Addressed
 from psi_core.notify.delivery.pacing import SharedPace
-from psi_core.notify.delivery.refusals import notices
+from psi_core.notify.delivery.refusals import add_notices
 from psi_core.notify.message import Message
 from psi_core.notify.news import MessageReason, News
 from psi_core.notify.runtime import NotifyRuntime
@@ -41,22 +41,17 @@ class Tally:
     sent: int = 0
     undelivered: int = 0
     problems: list[str] = field(default_factory=list)
-    refused: list[tuple[Addressed, str]] = field(default_factory=list)
-    """Each with its problem."""
+    refused: list[Addressed] = field(default_factory=list)
 
 
 def deliver_messages(runtime: NotifyRuntime, waiting: Sequence[Addressed]) -> int:
     """Sends the messages and says how many went. Raises PsiError, after trying every channel, if any did not."""
-    queues: dict[tuple[str, str], list[Addressed]] = defaultdict(list)
-    for item in waiting:
-        queues[item.channel.name, item.channel.url].append(item)
-    # URLs are resolved here, because Airflow's connections can be read only from a task's own thread.
-    jobs = [(queue, _opened(runtime, queue[0].channel)) for queue in queues.values()]
-    tallies = _at_once(lambda job: _deliver_queue(runtime, *job), jobs)
-    try:
-        send_directly(runtime, notices(waiting, [pair for tally in tallies for pair in tally.refused], runtime.clock()))
-    except PsiError as error:
-        log.warning("Not every other channel could be told of a refused message. %s", error)
+    tallies = latest = _deliver_queues(runtime, waiting)
+    while audiences := {item.envelope.monitor: item.audience for tally in latest for item in tally.refused}:
+        notices = [
+            notice for sender, audience in audiences.items() for notice in add_notices(runtime, sender, audience)
+        ]
+        latest = _deliver_queues(runtime, notices)
     sent, undelivered = sum(tally.sent for tally in tallies), sum(tally.undelivered for tally in tallies)
     if undelivered:
         problems = " ".join(dict.fromkeys(problem for tally in tallies for problem in tally.problems))
@@ -65,6 +60,15 @@ def deliver_messages(runtime: NotifyRuntime, waiting: Sequence[Addressed]) -> in
             "What is undelivered stays in the outbox, and `psi notify` tries again."
         )
     return sent
+
+
+def _deliver_queues(runtime: NotifyRuntime, waiting: Sequence[Addressed]) -> list[Tally]:
+    queues: dict[tuple[str, str], list[Addressed]] = defaultdict(list)
+    for item in waiting:
+        queues[item.channel.name, item.channel.url].append(item)
+    # URLs are resolved here, because Airflow's connections can be read only from a task's own thread.
+    jobs = [(queue, _opened(runtime, queue[0].channel)) for queue in queues.values()]
+    return _at_once(lambda job: _deliver_queue(runtime, *job), jobs)
 
 
 def send_directly(runtime: NotifyRuntime, messages: Sequence[tuple[Channel, Message]]) -> None:
@@ -116,7 +120,7 @@ def _deliver_queue(runtime: NotifyRuntime, queue: Sequence[Addressed], send: Sen
         tally.undelivered += 1 if attempt.is_refusal else 1 + len(left)
         if not attempt.is_refusal:
             break
-        tally.refused.append((item, attempt.problem))
+        tally.refused.append(item)
         # Messages that it has refused before would use up the turns that its rate limit allows.
         left.sort(key=lambda later: later.envelope.is_refused)
     return tally
