@@ -1,7 +1,8 @@
 """The user's own expectations, checked on a separate read of the columns that they name."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,22 @@ class LoadedExpectation:
 
     @property
     def is_about_the_table(self) -> bool:
-        return self.settings.type.startswith("expect_table_") or self.settings.type == "expect_column_to_exist"
+        """Whether it needs only the table's shape, and none of its values."""
+        return self.settings.type.startswith(("expect_table_", "expect_column_to_exist")) and not self.condition
+
+    @property
+    def condition(self) -> str:
+        return str(self.arguments.get("row_condition") or "")
+
+    def needed(self, available: Sequence[str]) -> list[str]:
+        """Its own columns, and those that its condition may name."""
+        return [*self.columns, *(name for name in available if name in self.condition)]
+
+    @property
+    def spelt_columns(self) -> list[str]:
+        """Those whose digits it needs. As a float, 123 is spelt 123.0, and long ids run together."""
+        is_about_spelling = re.search("regex|lengths|strftime|unique", self.settings.type)
+        return [name for name in self.columns if is_about_spelling and name not in self.condition]
 
 
 def load_expectations(monitor: Monitor, settings: QualitySettings) -> list[LoadedExpectation]:
@@ -99,54 +115,47 @@ def failed_expectations(
     method: Method,
 ) -> list[Finding]:
     available = snapshot.columns()
-    # Expectations about the table need its shape and none of its values.
     shape = pd.DataFrame(np.broadcast_to(np.int8(0), (rows, len(available))), columns=available, copy=False)
-    found = _failures([expectation for expectation in expectations if expectation.is_about_the_table], shape, method)
+    found = [
+        finding
+        for expectation in expectations
+        if expectation.is_about_the_table and (finding := _failure(expectation, shape, method))
+    ]
     about_rows = [expectation for expectation in expectations if not expectation.is_about_the_table]
     if about_rows and rows > limit:
         why = EXPECTATIONS_SKIPPED(rows=rows, limit=limit)
         return [*found, Finding(AlertKind.QUALITY, Severity.WARNING, (why,), value=rows, threshold=limit)]
-    if about_rows:
-        conditions = " ".join(str(expectation.arguments.get("row_condition") or "") for expectation in about_rows)
-        named = [name for expectation in about_rows for name in expectation.columns] + [
-            name for name in available if name in conditions
-        ]
-        found += _failures(about_rows, _read(snapshot, list(dict.fromkeys(named)), binning), method)
+    named = dict.fromkeys(name for expectation in about_rows for name in expectation.needed(available))
+    pieces = _read(snapshot, list(named)) if named else {}
+    values = {name: _series(held, binning.columns.get(name)) for name, held in pieces.items()}
+    for expectation in about_rows:
+        own = {name: values[name] for name in expectation.needed(available) if name in values}
+        for name in expectation.spelt_columns:
+            if name in own and own[name].dtype == float:
+                own[name] = _as_text(pieces[name], binning.columns.get(name))
+        found += filter(None, [_failure(expectation, pd.DataFrame(own, copy=False), method)])
     return found
 
 
-def _failures(expectations: Sequence[LoadedExpectation], frame: pd.DataFrame, method: Method) -> list[Finding]:
+def _failure(expectation: LoadedExpectation, frame: pd.DataFrame, method: Method) -> Finding | None:
     """Only counts are taken from a result. Its failing values, and an error's text, may be customers' data."""
-    found = []
-    for expectation, result in zip(
-        expectations, validate(frame, [expectation.validator for expectation in expectations]), strict=True
-    ):
-        if result.success:
-            continue
-        name, figures = expectation.settings.type, result.result
-        was_run = figures or expectation.is_about_the_table
-        why, count = (EXPECTATION_FAILED if was_run else EXPECTATION_ERROR)(expectation=name), None
-        if "unexpected_count" in figures:
-            count = int(figures["unexpected_count"])
-            why = EXPECTATION_FAILED_ON_ROWS(expectation=name, count=count, rows=int(figures["element_count"]))
-        column = next(iter(expectation.columns), "")
-        role = method.role(column) if column else None
-        severity = Severity.CRITICAL if expectation.settings.blocking else expectation.settings.severity
-        found.append(
-            Finding(
-                AlertKind.QUALITY,
-                severity,
-                (why, *expectation.explanation),
-                column,
-                role=role,
-                value=count,
-                blocking=expectation.settings.blocking,
-            )
-        )
-    return found
+    result, settings = validate(frame, expectation.validator), expectation.settings
+    if result.success:
+        return None
+    name, figures = settings.type, result.result
+    was_run = figures or expectation.is_about_the_table
+    why, count = (EXPECTATION_FAILED if was_run else EXPECTATION_ERROR)(expectation=name), None
+    if "unexpected_count" in figures:
+        count = int(figures["unexpected_count"])
+        why = EXPECTATION_FAILED_ON_ROWS(expectation=name, count=count, rows=int(figures["element_count"]))
+    column = next(iter(expectation.columns), "")
+    role = method.role(column) if column else None
+    severity = Severity.CRITICAL if settings.blocking else settings.severity
+    reasons = why, *expectation.explanation
+    return Finding(AlertKind.QUALITY, severity, reasons, column, role=role, value=count, blocking=settings.blocking)
 
 
-def _read(snapshot: Snapshot, columns: Sequence[str], binning: Binning) -> pd.DataFrame:
+def _read(snapshot: Snapshot, columns: Sequence[str]) -> Mapping[str, Sequence[Piece]]:
     pieces: dict[str, list[Piece]] = {name: [] for name in columns}
     held: set[str] = set()
     for part in snapshot.parts(columns):
@@ -157,7 +166,7 @@ def _read(snapshot: Snapshot, columns: Sequence[str], binning: Binning) -> pd.Da
                 pieces[name].append((batch.field(name), batch.column(name)))
         for name in set(columns) - set(names):
             pieces[name].append((pa.field(name, pa.null()), pa.nulls(part.rows)))
-    return pd.DataFrame({name: _series(pieces[name], binning.columns.get(name)) for name in columns if name in held})
+    return {name: pieces[name] for name in columns if name in held}
 
 
 def _series(pieces: Sequence[Piece], bins: Bins | None) -> pd.Series:
@@ -168,10 +177,18 @@ def _series(pieces: Sequence[Piece], bins: Bins | None) -> pd.Series:
             for _, array in pieces
         ]
         return pd.concat([array.to_pandas() for array in plain if len(array)], ignore_index=True)
-    missing = bins.missing_values if bins else ("", *MISSING_MARKERS)
-    if numeric := numbers_if_numeric(pieces, BinSettings(kind=bins.kind if bins else None, missing_values=missing)):
+    settings = BinSettings(kind=bins.kind if bins else None, missing_values=_missing(bins))
+    if numeric := numbers_if_numeric(pieces, settings):
         return pd.Series(np.concatenate([numbers.values for numbers in numeric[0]]))
-    values = [as_categories(array) for _, array in pieces]
-    text = pa.chunked_array([categories.names.take(categories.codes) for categories in values]).to_pandas()
-    text = text.mask(text.isin(missing))
+    text = _as_text(pieces, bins)
     return text.map(_FLAGS) if text.dropna().isin(_FLAGS).all() else text
+
+
+def _as_text(pieces: Sequence[Piece], bins: Bins | None) -> pd.Series:
+    values = [as_categories(array) for _, array in pieces]
+    text: pd.Series = pa.chunked_array([found.names.take(found.codes) for found in values]).to_pandas()
+    return text.mask(text.isin(["", *_missing(bins)]))
+
+
+def _missing(bins: Bins | None) -> tuple[str, ...]:
+    return bins.missing_values if bins else ("", *MISSING_MARKERS)

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import LazyLoader, find_spec, module_from_spec
@@ -73,8 +73,6 @@ def build(name: str, arguments: Mapping[str, Any]) -> Any:
         raise InputError(f"{name} has a wrong argument: {problem or error}.") from None
 
 
-def validate(frame: Any, expectations: Sequence[Any]) -> list[Any]:
-    """A result per expectation, in their order."""
+def validate(frame: Any, expectation: Any) -> Any:
     with _ONE_AT_A_TIME:
-        batch = _batch_definition().get_batch({"dataframe": frame})
-        return [batch.validate(expectation, result_format="BASIC") for expectation in expectations]
+        return _batch_definition().get_batch({"dataframe": frame}).validate(expectation, result_format="BASIC")

@@ -181,6 +181,30 @@ def test_expectations_see_a_csv_file_as_the_monitor_does(bench):
     )
 
 
+@pytest.mark.parametrize(("most", "fails"), [(10, False), (9, True)])
+def test_a_row_count_with_a_condition_counts_the_rows_that_meet_it(bench, most, fails):
+    save(bench, week_of_rows(4).assign(step=[1] * 10 + [None, 0] * 495).astype({"step": "Int64"}))
+    rule = {"type": "expect_table_row_count_to_be_between", "min_value": 1, "max_value": most}
+    condition = {"row_condition": {"type": "comparison", "column": {"name": "step"}, "operator": ">", "parameter": 0}}
+    bench.configure(quality={"expectations": [rule | condition]})
+    assert ("expect_table_row_count_to_be_between failed" in messages(bench.run(4))) is fails
+
+
+@pytest.mark.parametrize("file", ["rows.csv", "rows.parquet"])
+@pytest.mark.parametrize("digits", [11, 18])
+def test_expectations_see_every_digit_of_an_id_and_no_decimal_point(bench, file, digits):
+    rows = pd.concat(week_of_rows(number) for number in range(5))
+    rows["loan"] = pd.array([10 ** (digits - 1) + min(number, 4_997) for number in range(4_999)] + [None], "Int64")
+    (rows.to_csv if file.endswith("csv") else rows.to_parquet)(bench.folder / file, index=False)
+    rules = [
+        {"type": "expect_column_values_to_be_unique", "column": "loan"},
+        {"type": "expect_column_values_to_match_regex", "column": "loan", "regex": rf"^\d{{{digits}}}$"},
+        {"type": "expect_column_value_lengths_to_equal", "column": "loan", "value": digits},
+    ]
+    bench.configure(source={"path": file, "time_column": "at"}, exclude=["loan"], quality={"expectations": rules})
+    assert messages(bench.run(4)) == "expect_column_values_to_be_unique failed on 2 of 1,000 rows."
+
+
 def test_past_the_limit_expectations_are_said_to_be_unchecked(bench, bad_scores):
     bench.configure(quality={"expectations": [IN_RANGE], "max_rows": 999})
     assert "were not checked" in messages(bench.run(4))
