@@ -58,6 +58,11 @@ def test_the_ready_query_follows_the_zone(hourly, tmp_path):
     assert source_at(tmp_path, zone="Asia/Shanghai", url=hourly, table="t", ready_query=ready).is_ready(WEEK)
 
 
+@pytest.mark.parametrize(("answer", "is_ready"), [("0.00", False), ("'N'", False), ("NULL", False), ("0.50", True)])
+def test_a_ready_query_may_answer_with_a_decimal_or_a_word(hourly, tmp_path, answer, is_ready):
+    assert source_at(tmp_path, url=hourly, table="t", ready_query=f"SELECT {answer}").is_ready(WEEK) is is_ready
+
+
 @pytest.fixture(params=["sqlite", "mysql"])
 def lenient(request, tmp_path):
     url = request.getfixturevalue("mariadb")() if request.param == "mysql" else f"sqlite:///{tmp_path}/a.db"

@@ -50,7 +50,7 @@ class SqlOrigin:
         if self.settings.ready_query:
             with self.database.reading() as connection:
                 answer = connection.scalar(self._bound(connection, self.settings.ready_query, period))
-            return str(answer).strip().lower() not in ("none", "", "0", "0.0", "false", "f", "n", "no")
+            return str(answer or "").strip().lower() not in ("none", "", "0", "0.0", "false", "f", "n", "no")
         spans = [period if self.holds_period else and_after(period, self.calendar)]
         with self.reads(spans if self.time or self.holds_period else None) as reads:
             for read in reads:
