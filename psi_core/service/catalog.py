@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -38,6 +38,7 @@ class Catalog:
     def __init__(self, runtime: Runtime, folder: Path) -> None:
         self.runtime, self._folder = runtime, folder.absolute()
         self._loaded: tuple[object, Mapping[str, Monitor | InputError]] = None, {}
+        self._saved_files: list[Path] = []
         self._turns: defaultdict[tuple[str, BaselineKind], Lock] = defaultdict(Lock)
         # A version never changes, so its content is fetched and parsed once.
         self._loaded_version = lru_cache(maxsize=256)(self._load_version)
@@ -45,11 +46,13 @@ class Catalog:
     def monitors(self) -> Mapping[str, Monitor | InputError]:
         """By name. A file that cannot be read goes by its own name."""
         stamp, found = self._loaded
-        if (now := _stamp(self._folder)) != stamp:
+        # What a broken monitor lacks may be anywhere, so it is tried again each minute.
+        minute = any(isinstance(other, InputError) for other in found.values()) and f"{self.runtime.clock():%F %R}"
+        if (now := (_stamp(self._folder, self._saved_files), minute)) != stamp:
             files = load_folder(self._folder)
             broken = {path.stem: error for path, error in files.items() if isinstance(error, InputError)}
             found = {**broken, **{monitor.name: monitor for monitor in files.values() if isinstance(monitor, Monitor)}}
-            self._loaded = now, found
+            self._loaded, self._saved_files = (now, found), list(_saved_files(found.values()))
         return found
 
     def monitor(self, name: str) -> Monitor:
@@ -123,10 +126,16 @@ def not_the_requests_fault() -> Iterator[None]:
         raise HTTPException(409, str(error)) from None
 
 
-def _stamp(folder: Path) -> set[tuple[str, int, int, int]] | bool:
+def _saved_files(monitors: Iterable[Monitor | InputError]) -> Iterator[Path]:
+    for monitor in monitors:
+        if isinstance(monitor, Monitor):
+            yield from (monitor.folder / saved for era in monitor.eras if (saved := era.settings.baseline.saved))
+
+
+def _stamp(folder: Path, others: Iterable[Path]) -> set[tuple[str, int, int, int]] | bool:
     found = set()
     with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
+        for entry in (*entries, *others):
             with suppress(OSError):
                 status = entry.stat()
                 found.add((entry.name, status.st_ino, status.st_size, status.st_ctime_ns))

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, time, timedelta
 import pytest
 import sqlalchemy as sa
 
+import psi_core
 from psi_core.pipeline.baselines.development import development_baseline
 from psi_core.store.tables import metadata
 from tests.support.monitors import week, week_of_rows
@@ -94,6 +95,19 @@ def test_a_changed_file_and_a_dated_change_need_no_restart(bench, client):
     assert 'Did you mean "scores"?' in response.json()["detail"]
     bench.path.unlink()
     assert compare(client).status_code == 404
+
+
+def test_a_saved_baseline_in_another_folder_may_come_late_and_be_replaced(bench, client, tmp_path):
+    def save(shift):
+        psi_core.fit(week_of_rows(0, shift=shift), scores=["score"]).save(tmp_path / "loans.json")
+
+    bench.configure(baseline={"saved": "../loans.json"})
+    assert compare(client).status_code == 409
+    save(shift=0)
+    bench.now += timedelta(minutes=1)
+    assert [answer_of(compare(client))["columns"][0]["status"] for _ in range(2)] == ["critical"] * 2
+    save(shift=0.6)
+    assert answer_of(compare(client))["columns"][0]["status"] == "stable"
 
 
 @pytest.mark.parametrize("change", ["refit", "bins"])
