@@ -26,14 +26,15 @@ class Weekday(StrEnum):
 
     @classmethod
     def of(cls, day: date) -> Weekday:
-        return list(cls)[day.weekday()]
+        return _WEEKDAYS[day.weekday()]
 
     @property
     def number(self) -> int:
         """As `date.weekday` gives it: Monday is 0."""
-        return list(Weekday).index(self)
+        return _WEEKDAYS.index(self)
 
 
+_WEEKDAYS = list(Weekday)
 _MONTHS = {Schedule.MONTHLY: 1, Schedule.QUARTERLY: 3}
 _DAYS = {Schedule.DAILY: 1, Schedule.WEEKLY: 7}
 

@@ -160,11 +160,11 @@ def write_report(job: Job) -> None:
 
 def notify(job: Job) -> None:
     """Delivers the monitor's messages and calls the heartbeat. It fails if a message is undelivered."""
-    from psi_core.pipeline import runs
+    from psi_core.pipeline import alerting
 
     if not job.run.notify:
         skip("This run is silent. Set the parameter `notify` to yes to send its messages.")
-    log.info("Messages sent: %d", runs.finish(job.runtime, job.monitor))
+    log.info("Messages sent: %d", alerting.finish(job.runtime, job.monitor))
 
 
 def update_asset(job: Job) -> None:

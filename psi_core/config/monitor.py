@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -18,13 +18,15 @@ from psi_core.config.outcomes import OutcomeSettings
 from psi_core.config.problems import Location, describe
 from psi_core.config.quality import QualitySettings
 from psi_core.config.running import AirflowSettings, Wait
-from psi_core.config.saved_baseline import SavedBaseline
 from psi_core.config.selection import plain_path, reading, selection
 from psi_core.config.source import SourceSettings, TimeZone
 from psi_core.errors import InputError
 from psi_core.periods import Calendar, Period, Schedule, Weekday
 from psi_core.stats.holidays import Holidays, day_or_place
 from psi_core.stats.settings import Method, Side
+
+if TYPE_CHECKING:
+    from psi_core.config.saved_baseline import SavedBaseline
 
 
 class PeriodSettings(MethodOptions):
@@ -181,6 +183,8 @@ def _era(document: Document, data: dict[str, Any], within: Location = ()) -> Era
     settings = document.validate(PeriodSettings, data, within)
     if not settings.baseline.saved:
         return Era(settings, settings.source)
+    from psi_core.config.saved_baseline import SavedBaseline  # It needs NumPy, which parsing a DAG otherwise does not.
+
     try:
         saved = SavedBaseline.read(document.path.parent / settings.baseline.saved)
         inherited = {key: value for key, value in saved.settings.items() if key in MethodOptions.model_fields}

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from psi_core.config.base import Many, SettingsBlock
 from psi_core.config.source import TimeZone
 from psi_core.secrets import CONNECTION, VARIABLE
-from psi_core.stats.results import AlertKind, Severity
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.settings import Role
 
 LanguageCode = Literal["en", "zh"]

@@ -3,7 +3,7 @@
 from pydantic import ConfigDict, Field
 
 from psi_core.config.base import SettingsBlock
-from psi_core.stats.results import Severity
+from psi_core.stats.alert_kinds import Severity
 
 
 class Expectation(SettingsBlock):

@@ -98,6 +98,13 @@ def deliver(runtime: Runtime, monitors: Sequence[Monitor]) -> int:
     return send_waiting(runtime, [pair for monitor in monitors for pair in addressed(runtime, monitor)])
 
 
+def finish(runtime: Runtime, monitor: Monitor) -> int:
+    """Delivers the monitor's outbox, and says how many messages went."""
+    sent = deliver(runtime, [monitor])
+    after_good_run(runtime, monitor)
+    return sent
+
+
 def after_good_run(runtime: Runtime, monitor: Monitor) -> None:
     """Calls the heartbeat URL. If that fails the run does not, as the watcher will raise its own alarm."""
     if monitor.settings.heartbeat is None:

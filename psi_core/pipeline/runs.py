@@ -72,13 +72,6 @@ def write_report(
         alerting.after_report(runtime, monitor, period, notify=notify)
 
 
-def finish(runtime: Runtime, monitor: Monitor) -> int:
-    """Delivers the monitor's outbox, and says how many messages went."""
-    sent = alerting.deliver(runtime, [monitor])
-    alerting.after_good_run(runtime, monitor)
-    return sent
-
-
 def cause_of(error: BaseException) -> str:
     """An error in words for a message. Only our own are quoted: a library's may hold a secret or a customer's value."""
     return str(error) if isinstance(error, PsiError) else f"{type(error).__name__}; the run's log has the details."

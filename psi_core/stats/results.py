@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from psi_core.stats.alert_kinds import AlertKind as AlertKind
+from psi_core.stats.alert_kinds import Severity as Severity
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.profile import ALL_ROWS, in_segment
 from psi_core.stats.reasons import Reason, Sentence, in_english
@@ -22,26 +24,6 @@ class Status(StrEnum):
     @property
     def severity(self) -> Severity | None:
         return Severity(self) if self in (Status.WARNING, Status.CRITICAL) else None
-
-
-class Severity(StrEnum):
-    WARNING = "warning"
-    CRITICAL = "critical"
-
-    @property
-    def rank(self) -> int:
-        return 2 if self is Severity.CRITICAL else 1
-
-
-class AlertKind(StrEnum):
-    DRIFT = "drift"
-    CUTOFF = "cutoff"
-    PERFORMANCE = "performance"
-    MISSING_RATE = "missing_rate"
-    NEW_CATEGORY = "new_category"
-    QUALITY = "quality"
-    NO_DATA = "no_data"
-    PIPELINE = "pipeline"
 
 
 @dataclass(frozen=True)

@@ -267,7 +267,7 @@ def test_a_dag_of_its_own_counts_outcomes_and_alerts_when_it_cannot(run_dags, tm
 
 def test_parsing_reads_no_data_and_imports_no_engine(airflow, tmp_path):
     Bench(tmp_path).configure(source={"url": "${NOT_SET}", "table": "t", "time_column": "at"})
-    heavy = "{'pyarrow', 'pandas', 'great_expectations'} & {*sys.modules}"
+    heavy = "{'numpy', 'pyarrow', 'pandas', 'great_expectations'} & {*sys.modules}"
     script = f"import sys, psi_airflow; print(*psi_airflow.build_dags(sys.argv[1]), *{heavy})"
     done = subprocess.run(
         [sys.executable, "-c", script, tmp_path], env=airflow.environment, capture_output=True, text=True

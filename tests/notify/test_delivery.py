@@ -210,11 +210,11 @@ def test_the_heartbeat_follows_only_a_good_run_and_cannot_fail_it(timeline, inbo
         fill(timeline, CRITICAL)
         inbox.status = 500
         with pytest.raises(PsiError):
-            runs.finish(timeline.runtime, timeline.monitor)
+            alerting.finish(timeline.runtime, timeline.monitor)
         assert watcher.requests == []
         inbox.status = 200
-        runs.finish(timeline.runtime, timeline.monitor)
+        alerting.finish(timeline.runtime, timeline.monitor)
         assert [request.path for request in watcher.requests] == ["/ping/loans"]
     with caplog.at_level(logging.WARNING):
-        runs.finish(timeline.runtime, timeline.monitor)
+        alerting.finish(timeline.runtime, timeline.monitor)
     assert "The heartbeat of loans failed: it could not be reached." in caplog.text
