@@ -13,7 +13,7 @@ from psi_core.alerts.history import list_alerts
 from psi_core.alerts.life import Alert
 from psi_core.cli import alert_views
 from psi_core.cli.alert_views import print_alert, print_done
-from psi_core.cli.arguments import Level, day_option
+from psi_core.cli.arguments import Level, day_option, with_groups
 from psi_core.config.running import parse_duration
 from psi_core.errors import InputError, did_you_mean
 from psi_core.pipeline.runtime import Runtime
@@ -24,17 +24,34 @@ from psi_core.store.monitors import KnownMonitor
 
 alerts = typer.Typer(no_args_is_help=True)
 
-Ids = Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="From `psi alerts list`.")]
-OfMonitor = Annotated[str | None, typer.Option("--monitor", help="Only this monitor's.")]
 OfKind = Annotated[str | None, typer.Option("--kind", help="Only this kind, such as drift or missing_rate.")]
 OfColumn = Annotated[str | None, typer.Option("--column", help="Only this column's.")]
 OfSegment = Annotated[str | None, typer.Option("--segment", help="Only this segment's, such as channel=app.")]
 OfSeverity = Annotated[Level | None, typer.Option("--severity", help="Only this severity.")]
-Every = Annotated[bool, typer.Option("--all", help="Every alert of every monitor.")]
 Because = Annotated[str, typer.Option("--reason", help="Why, for the trail.")]
 Author = Annotated[str | None, typer.Option("--author", help="Who, for the trail. Default: your login.")]
 For = Annotated[str | None, typer.Option("--for", metavar="DURATION", help="How long it lasts, such as 12h, 7d or 4w.")]
 Until = Annotated[date | None, day_option("--until", help="The day at whose start it ends, in the monitor's zone.")]
+
+
+@dataclass(frozen=True)
+class _Choice:
+    ids: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="From `psi alerts list`.")] = None
+    monitor: Annotated[str | None, typer.Option("--monitor", help="Only this monitor's.")] = None
+    kind: OfKind = None
+    column: OfColumn = None
+    segment: OfSegment = None
+    every: Annotated[bool, typer.Option("--all", help="Every alert of every monitor.")] = False
+
+    @property
+    def has_filter(self) -> bool:
+        return self.every or any(value is not None for value in (self.monitor, self.kind, self.column, self.segment))
+
+    @property
+    def scope(self) -> Scope:
+        if self.kind not in (None, *AlertKind):
+            raise InputError(f'"{self.kind}" is not a kind of alert. The kinds are: {", ".join(AlertKind)}.')
+        return Scope(AlertKind(self.kind) if self.kind else None, self.column, self.segment)
 
 
 @alerts.command("list")
@@ -49,9 +66,9 @@ def list_(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the open and acknowledged alerts."""
-    runtime, choice = Runtime(), _Choice(None, name or monitor, kind, column, segment, severity)
+    runtime, choice = Runtime(), _Choice(None, name or monitor, kind, column, segment)
     monitors = _monitors(runtime, choice.monitor)
-    found = [alert for known in monitors for alert in _matching(runtime, known, choice, ended)]
+    found = [alert for known in monitors for alert in _matching(runtime, known, choice, severity, ended)]
     if as_json:
         alert_views.print_json(found)
     else:
@@ -67,89 +84,48 @@ def show(alert_id: Annotated[int, typer.Argument(metavar="ID", help="From `psi a
 
 
 @alerts.command()
+@with_groups
 def ack(
-    ids: Ids = None,
-    monitor: OfMonitor = None,
-    kind: OfKind = None,
-    column: OfColumn = None,
-    segment: OfSegment = None,
+    choice: _Choice,
     severity: OfSeverity = None,
-    every: Every = False,
     reason: Because = "",
     author: Author = None,
     duration: For = None,
     until: Until = None,
 ) -> None:
     """Acknowledge alerts, by id or by filter. Reminders stop until one worsens or resolves."""
-    runtime, choice, done = Runtime(), _Choice(ids, monitor, kind, column, segment, severity), []
-    for known, given in _targets(runtime, choice, every):
+    runtime, done = Runtime(), []
+    for known, given in _targets(runtime, choice, severity):
         details = _details(runtime, known, author, reason, duration, until)
-        chosen = given or [alert.id for alert in _matching(runtime, known, choice) if not alert.acknowledgement]
+        matching = [] if given else _matching(runtime, known, choice, severity)
+        chosen = given or [alert.id for alert in matching if not alert.acknowledgement]
         done += acknowledge(runtime.store, known.name, chosen, details)
     print_done("Acknowledged", done)
 
 
 @alerts.command()
-def silence(
-    reason: Because,
-    ids: Ids = None,
-    monitor: OfMonitor = None,
-    kind: OfKind = None,
-    column: OfColumn = None,
-    segment: OfSegment = None,
-    every: Every = False,
-    author: Author = None,
-    duration: For = None,
-    until: Until = None,
-) -> None:
+@with_groups
+def silence(reason: Because, choice: _Choice, author: Author = None, duration: For = None, until: Until = None) -> None:
     """Keep alerts out of messages for a time, even if they worsen. A filter covers later alerts too."""
     if not (duration or until):
         raise InputError("a silence needs an end: give --for or --until.")
-    runtime, choice, done = Runtime(), _Choice(ids, monitor, kind, column, segment), []
-    for known, given in _targets(runtime, choice, every):
+    runtime, done = Runtime(), []
+    for known, given in _targets(runtime, choice):
         details = _details(runtime, known, author, reason, duration, until)
         done += actions.silence(runtime.store, known.name, given or choice.scope, details)
-    print_done("Silenced", done, later=not ids)
+    print_done("Silenced", done, later=not choice.ids)
 
 
 @alerts.command()
-def reopen(
-    ids: Ids = None,
-    monitor: OfMonitor = None,
-    kind: OfKind = None,
-    column: OfColumn = None,
-    segment: OfSegment = None,
-    every: Every = False,
-    reason: Because = "",
-    author: Author = None,
-) -> None:
+@with_groups
+def reopen(choice: _Choice, reason: Because = "", author: Author = None) -> None:
     """Undo acknowledgements and silences."""
-    runtime, choice, done = Runtime(), _Choice(ids, monitor, kind, column, segment), []
-    for known, given in _targets(runtime, choice, every):
+    runtime, done = Runtime(), []
+    for known, given in _targets(runtime, choice):
         done += actions.reopen(
             runtime.store, known.name, given or choice.scope, _details(runtime, known, author, reason)
         )
-    print_done("Reopened", done, later=not ids)
-
-
-@dataclass(frozen=True)
-class _Choice:
-    ids: list[int] | None
-    monitor: str | None
-    kind: str | None
-    column: str | None
-    segment: str | None
-    severity: Level | None = None
-
-    @property
-    def has_filter(self) -> bool:
-        return any(value is not None for value in (self.monitor, self.kind, self.column, self.segment, self.severity))
-
-    @property
-    def scope(self) -> Scope:
-        if self.kind not in (None, *AlertKind):
-            raise InputError(f'"{self.kind}" is not a kind of alert. The kinds are: {", ".join(AlertKind)}.')
-        return Scope(AlertKind(self.kind) if self.kind else None, self.column, self.segment)
+    print_done("Reopened", done, later=not choice.ids)
 
 
 def _monitors(runtime: Runtime, name: str | None) -> list[KnownMonitor]:
@@ -171,18 +147,18 @@ def _monitors(runtime: Runtime, name: str | None) -> list[KnownMonitor]:
         raise
 
 
-def _matching(runtime: Runtime, monitor: KnownMonitor, choice: _Choice, ended: bool = False) -> list[Alert]:
+def _matching(
+    runtime: Runtime, monitor: KnownMonitor, choice: _Choice, severity: Level | None, ended: bool = False
+) -> list[Alert]:
     scope = choice.scope
     with runtime.store.reading() as connection:
         found = list_alerts(connection, monitor.name, runtime.clock(), ended=ended, echoes=bool(choice.segment))
-    return [
-        alert for alert in found if scope.holds(alert.key) and choice.severity in (None, alert.latest.severity.value)
-    ]
+    return [alert for alert in found if scope.holds(alert.key) and severity in (None, alert.latest.severity.value)]
 
 
-def _targets(runtime: Runtime, choice: _Choice, every: bool) -> list[tuple[KnownMonitor, list[int]]]:
+def _targets(runtime: Runtime, choice: _Choice, severity: Level | None = None) -> list[tuple[KnownMonitor, list[int]]]:
     """The monitors to act on, each with its ids if ids were given."""
-    if bool(choice.ids) == (choice.has_filter or every):
+    if bool(choice.ids) == (choice.has_filter or bool(severity)):
         raise InputError("give either ids, or filters such as --monitor and --column, or --all.")
     monitors = _monitors(runtime, choice.monitor)
     if not monitors:

@@ -1,10 +1,13 @@
 """Arguments that several commands take."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import fields, is_dataclass
 from datetime import date
 from enum import StrEnum
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -42,6 +45,23 @@ MonitorArgument = Annotated[str, typer.Argument(metavar="MONITOR", help="A monit
 MonitorOrAll = Annotated[str | None, typer.Argument(metavar="[MONITOR]", help="A monitor's name, or its file's path.")]
 AllMonitors = Annotated[bool, typer.Option("--all", help="Every monitor of the folder. A failure stops no other.")]
 FailOn = Annotated[Level | None, typer.Option(help="Exit with status 3 if an alert is this severe.")]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets commands share options as a dataclass. Typer is shown its fields, and the command gets one object."""
+    own = signature(command).parameters
+    groups: dict[str, Any] = {name: own[name].annotation for name in own if is_dataclass(own[name].annotation)}
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    shown = (signature(groups[name]).parameters.values() if name in groups else [own[name]] for name in own)
+    flat = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for some in shown for parameter in some]
+    vars(call)["__signature__"] = Signature(flat)
+    return call
 
 
 def exit_if_reached(level: Level | None, findings: Iterable[Finding]) -> None:

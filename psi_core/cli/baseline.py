@@ -15,7 +15,7 @@ from psi_core.stats.binning.bins import MISSING
 from psi_core.store.baselines import StoredBaseline
 from psi_core.store.database import Store
 from psi_core.store.history import judged_periods
-from psi_core.wording.language import ENGLISH, Language
+from psi_core.wording.language import ENGLISH
 from psi_core.wording.stored import source_in_words
 
 baseline = typer.Typer(no_args_is_help=True)
@@ -105,7 +105,6 @@ def refit(
     ] = None,
 ) -> None:
     """Fit a new version from the data as it is now. The old version and its results are kept."""
-    from psi_core.cli.terminal import say
     from psi_core.pipeline.baselines.development import development_baseline
     from psi_core.pipeline.baselines.rolling import rolling_baseline
     from psi_core.pipeline.files.finding import find_monitor
@@ -132,7 +131,6 @@ def export(
     out: Annotated[Path | None, typer.Option(help="A .csv or .json file. Default: print the CSV.")] = None,
 ) -> None:
     """Write a version as the CSV that `baseline: {table: ...}` reads, or whole as JSON."""
-    from psi_core.cli.terminal import say
     from psi_core.reports.writers.baseline_export import as_json, as_table
     from psi_core.reports.writers.saving import save, suffix_of
 
@@ -147,7 +145,7 @@ def export(
 
 
 def _in_words(origin: str) -> str:
-    return source_in_words(origin, Language.named("en"))
+    return source_in_words(origin, ENGLISH)
 
 
 def _find(name: str, version: str) -> StoredBaseline:

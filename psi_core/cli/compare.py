@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from psi_core.cli import compare_options as shared
-from psi_core.cli.arguments import FailOn, LanguageCode, exit_if_reached
+from psi_core.cli.arguments import FailOn, LanguageCode, exit_if_reached, with_groups
+from psi_core.cli.compare_options import SharedOptions
 from psi_core.periods import Schedule, Weekday
 
 if TYPE_CHECKING:
     from psi_core.comparison import Comparison, PeriodComparison
 
 
+@with_groups
 def compare(
-    context: typer.Context,
     baseline: Annotated[
         str,
         typer.Argument(help="A file, glob or folder: Parquet, CSV and more. Or a saved baseline, or a table of bins."),
@@ -26,33 +26,22 @@ def compare(
     language: Annotated[LanguageCode, typer.Option(help="Of the report.")] = LanguageCode.EN,
     schedule: Annotated[Schedule | None, typer.Option(help="Compare each period. It needs --time-column.")] = None,
     week_start: Annotated[Weekday | None, typer.Option(case_sensitive=False, help="Default: monday.")] = None,
-    scores: shared.Scores = None,
-    features: shared.Features = None,
-    exclude: shared.Exclude = None,
-    segments: shared.Segments = None,
-    cutoffs: shared.Cutoffs = None,
-    outcome: shared.Outcome = None,
-    weight: shared.Weight = None,
-    bins: shared.Bins = None,
-    binning: shared.Binning = None,
-    missing: shared.Missing = None,
-    smoothing: shared.Smoothing = None,
-    encoding: shared.Encoding = None,
-    time_column: shared.TimeColumn = None,
-    config: shared.Config = None,
-    settings: shared.Settings = None,
+    *,
+    shared: SharedOptions,
     fail_on: FailOn = None,
 ) -> None:
     from psi_core import comparison
 
-    options = shared.keywords(context.params, with_times=bool(schedule))
+    options = shared.keywords(with_times=bool(schedule), schedule=schedule, week_start=week_start)
     if out:
         from psi_core.reports.writers.saving import suffix_of
 
         suffix_of(out, (".html",) if options.get("schedule") else (".html", ".xlsx"))
     result = comparison.compare(baseline, current, **options)
     if out:
-        _write(result, out, baseline, current, language)
+        from psi_core.comparison.report import write_comparison
+
+        write_comparison(result, out, baseline, current, language)
     if as_json:
         print(json.dumps(result.to_dict(), allow_nan=False))
     elif isinstance(result, comparison.PeriodComparison):
@@ -81,19 +70,3 @@ def _print_periods(result: PeriodComparison) -> None:
     print_table([f">{header}" if header.startswith(("rows", "PSI")) else header for header in headers], lines)
     for remark in result.remarks():
         say(remark, "dim")
-
-
-def _write(result: Comparison | PeriodComparison, out: Path, baseline: str, current: str, language: str) -> None:
-    from psi_core.comparison import Comparison
-    from psi_core.comparison.heat_map import heat_map_html
-    from psi_core.reports.writers.saving import save
-    from psi_core.reports.writers.writing import write_comparison
-    from psi_core.sources.opening import open_path
-    from psi_core.wording.language import Language
-
-    if isinstance(result, Comparison):
-        write_comparison(result, out, baseline, current, language)
-        return
-    labels = {"current": open_path(current).label, "baseline": open_path(baseline).label}
-    title = Language.named(language)("{current} against {baseline}", **labels)
-    save(out, heat_map_html(result.periods, result.undated_rows, language, title).encode())

@@ -94,6 +94,6 @@ class PeriodComparison:
         return "\n".join([*table, *self.remarks()])
 
     def _repr_html_(self) -> str:
-        from psi_core.comparison.heat_map import heat_map_html
+        from psi_core.comparison.report import heat_map_html
 
-        return heat_map_html(self.periods, self.undated_rows)
+        return heat_map_html(self)
