@@ -23,24 +23,24 @@ def pack_workbook(pack: Pack, language: Language) -> bytes:
     alerts = {monitor: 24, language("Severity"): 12, language("Kind"): 14, language("Column"): 24}
     alerts |= {language("What happened"): 60, language("First period"): 14, language("State"): 16}
     alerts |= {language("By"): 14, language("Reason"): 40, language("Until"): 22}
-    with Workbook() as book:
-        for title, widths, rows_of in (
-            (language("Summary"), summary, _summary),
-            (language("Periods"), periods, _periods),
-            (language("Cut-offs"), cutoffs, _cutoffs),
-            (language("Columns"), columns, _columns),
-            (language("Alerts"), alerts, _alerts),
-        ):
-            sheet = book.sheet(title, list(widths.values()))
-            if rows_of is _summary:
-                sheet.add(Cell(f"{language('Model monitoring pack')}: {pack.days(language)}", "title"))
-                sheet.add(pack.notice(language))
-            sheet.add_header(list(widths))
-            for chapter in pack.chapters:
-                for row in rows_of(chapter, language):
-                    sheet.add(chapter.monitor.name, *row)
-            sheet.make_filterable()
-    return book.content
+    book = Workbook()
+    for title, widths, rows_of in (
+        (language("Summary"), summary, _summary),
+        (language("Periods"), periods, _periods),
+        (language("Cut-offs"), cutoffs, _cutoffs),
+        (language("Columns"), columns, _columns),
+        (language("Alerts"), alerts, _alerts),
+    ):
+        sheet = book.sheet(title, list(widths.values()))
+        if rows_of is _summary:
+            sheet.add(Cell(f"{language('Model monitoring pack')}: {pack.days(language)}", "title"))
+            sheet.add(pack.notice(language))
+        sheet.add_header(list(widths))
+        for chapter in pack.chapters:
+            for row in rows_of(chapter, language):
+                sheet.add(chapter.monitor.name, *row)
+        sheet.make_filterable()
+    return book.finished()
 
 
 def _status(status: str, language: Language) -> Cell:

@@ -4,7 +4,7 @@ import io
 from collections.abc import Sequence
 from datetime import date
 from textwrap import wrap
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import xlsxwriter
 
@@ -119,22 +119,14 @@ class Sheet:
 
 
 class Workbook:
-    """Add its sheets inside `with`, and take its `content` afterwards."""
-
     def __init__(self) -> None:
         self._file = io.BytesIO()
         self._book = xlsxwriter.Workbook(self._file, {"in_memory": True})
         self._formats = {name: self._book.add_format({"valign": "top", **form}) for name, form in _FORMATS.items()}
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._book.close()
-
     def sheet(self, name: str, widths: Sequence[int]) -> Sheet:
         return Sheet(self._book, self._formats, name, widths)
 
-    @property
-    def content(self) -> bytes:
+    def finished(self) -> bytes:
+        self._book.close()
         return self._file.getvalue()

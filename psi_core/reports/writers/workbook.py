@@ -20,22 +20,22 @@ def workbook(report: Report, language: Language) -> bytes:
     results = report.judgement.verdict.results
     if (bins := sum(len(result.bins) for result in results)) >= MAX_ROWS:
         raise InputError(f"{bins:,} bins are more than the rows of a worksheet. Write the report as .html.")
-    with Workbook() as book:
-        _summary(book.sheet(language("Summary"), [26, 24, 24, 20, 50, 14]), report, language)
-        first = {(line.result.baseline, line.result.name): index for index, line in enumerate(report.judgement.lines)}
-        ordered = sorted(
-            results, key=lambda result: (result.segment, first.get((result.baseline, result.name), len(first)))
-        )
-        widths = [26, 18, *[14] * 13, 50, *[16] * len(evidence.further_measures())]
-        _results(book.sheet("PSI", widths), ordered, report, language)
-        _bins(book.sheet(language("Bins"), [26, 18, 14, 24, *[14] * 6]), ordered, language)
-        _definitions(book.sheet(language("Edges and groups"), [26, 14, 34, 100]), ordered, report, language)
-        if outcomes := report.overview.matters.outcomes:
-            _outcomes(book.sheet(language("Outcomes"), [26, 24, *[14] * 9]), outcomes, language)
-        if past := report.past:
-            _history(book.sheet(language("History"), [26, *[12] * len(past.recent.entries)]), past, language)
-            _audit(book.sheet(language("Audit trail"), [22, 34, 22, 34, 22, 60]), past, language)
-    return book.content
+    book = Workbook()
+    _summary(book.sheet(language("Summary"), [26, 24, 24, 20, 50, 14]), report, language)
+    first = {(line.result.baseline, line.result.name): index for index, line in enumerate(report.judgement.lines)}
+    ordered = sorted(
+        results, key=lambda result: (result.segment, first.get((result.baseline, result.name), len(first)))
+    )
+    widths = [26, 18, *[14] * 13, 50, *[16] * len(evidence.further_measures())]
+    _results(book.sheet("PSI", widths), ordered, report, language)
+    _bins(book.sheet(language("Bins"), [26, 18, 14, 24, *[14] * 6]), ordered, language)
+    _definitions(book.sheet(language("Edges and groups"), [26, 14, 34, 100]), ordered, report, language)
+    if outcomes := report.overview.matters.outcomes:
+        _outcomes(book.sheet(language("Outcomes"), [26, 24, *[14] * 9]), outcomes, language)
+    if past := report.past:
+        _history(book.sheet(language("History"), [26, *[12] * len(past.recent.entries)]), past, language)
+        _audit(book.sheet(language("Audit trail"), [22, 34, 22, 34, 22, 60]), past, language)
+    return book.finished()
 
 
 def _summary(sheet: Sheet, report: Report, language: Language) -> None:

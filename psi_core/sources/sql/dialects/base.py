@@ -49,6 +49,8 @@ class Dialect:
     """How many cuts fit in one statement."""
     is_number = "{} IS NOT NULL"
     """The SQL which says that a double is neither NULL nor NaN."""
+    groups_by_hex = False
+    """Whether `group_key` gives text as the hexadecimal digits of its UTF-8."""
     subquery_end = ""
     can_share_rows = False
     """Whether it has `share_rows`."""
@@ -117,6 +119,8 @@ class Dialect:
 
     def group_values(self, keys: pa.Array, kind: ColumnType) -> pa.Array:
         """The values that fetched group keys stand for."""
+        if self.groups_by_hex and kind is ColumnType.TEXT:
+            return from_texts([bytes.fromhex(key or "").decode(errors="replace") for key in keys.to_pylist()])
         return keys
 
     def as_double(self, column: Column) -> Column:
@@ -137,11 +141,6 @@ class Dialect:
             return f"CASE WHEN {column}<{self.double(cuts[middle])} THEN {below} ELSE {above} END"
 
         return f"CASE WHEN {self.is_number.format(column)} THEN {search(0, len(cuts))} END"
-
-
-def from_hex(keys: pa.Array) -> pa.Array:
-    """Text that was grouped as the hexadecimal digits of its UTF-8."""
-    return from_texts([bytes.fromhex(key or "").decode(errors="replace") for key in keys.to_pylist()])
 
 
 def written_bound(moment: date) -> Column:

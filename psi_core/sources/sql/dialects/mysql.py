@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timezone
 from typing import Any, ClassVar
 
-import pyarrow as pa
 import sqlalchemy as sa
 
 from psi_core.errors import InputError
 from psi_core.periods import Calendar, Period
 from psi_core.sources.sql.column_types import Column, ColumnType
-from psi_core.sources.sql.dialects.base import Dialect, from_hex
+from psi_core.sources.sql.dialects.base import Dialect
 
 _SESSION_ZONE: Column = sa.literal_column("@@session.time_zone")
 _COMPARED_WITH_END = re.compile(r"(?i)(\w+)`?\s*(?:[<>]=?|between\s+:start\s+and)\s*:end\b")
@@ -71,16 +70,13 @@ class MySql(MySqlLookAlike):
         *MySqlLookAlike.begin,
     )
     look_alike = MySqlLookAlike()
-    can_count = True
+    can_count = groups_by_hex = True
     has_grouping_sets = False
 
     def group_key(self, column: Column, kind: ColumnType) -> Column:
         if kind is not ColumnType.TEXT:
             return self.as_sent(column, kind)
         return sa.func.hex(sa.func.convert(column.op("USING")(sa.literal_column("utf8mb4"))))
-
-    def group_values(self, keys: pa.Array, kind: ColumnType) -> pa.Array:
-        return from_hex(keys) if kind is ColumnType.TEXT else keys
 
 
 def _set_zone(connection: sa.Connection, period: Period, calendar: Calendar) -> timezone | None:

@@ -3,18 +3,17 @@
 from datetime import date, datetime
 from typing import ClassVar
 
-import pyarrow as pa
 import sqlalchemy as sa
 
 from psi_core.sources.sql.column_types import Column, ColumnType
-from psi_core.sources.sql.dialects.base import Dialect, from_hex
+from psi_core.sources.sql.dialects.base import Dialect
 
 
 class Snowflake(Dialect):
     schemes: ClassVar = {"snowflake": "snowflake"}
     titles = ("Snowflake",)
     begin = ("ALTER SESSION SET TIMEZONE = '{zone}'",)
-    can_count = follows_zone = True
+    can_count = follows_zone = groups_by_hex = True
     is_number = "{} <> 'NaN'::DOUBLE"
     type_codes: ClassVar = {
         ColumnType.DECIMAL: (0,),
@@ -35,9 +34,6 @@ class Snowflake(Dialect):
 
     def group_key(self, column: Column, kind: ColumnType) -> Column:
         return sa.func.hex_encode(column) if kind is ColumnType.TEXT else column
-
-    def group_values(self, keys: pa.Array, kind: ColumnType) -> pa.Array:
-        return from_hex(keys) if kind is ColumnType.TEXT else keys
 
     def double(self, value: float) -> str:
         """A bare number is a decimal, even with an exponent."""

@@ -4,11 +4,10 @@ import re
 from datetime import date
 from typing import Any, ClassVar
 
-import pyarrow as pa
 import sqlalchemy as sa
 
 from psi_core.sources.sql.column_types import Column, ColumnType
-from psi_core.sources.sql.dialects.base import Dialect, from_hex, written_bound
+from psi_core.sources.sql.dialects.base import Dialect, written_bound
 
 _JAVA_CLASSES = re.compile(r"org\.apache\.[\w.]+: |Error running query: ")
 
@@ -19,7 +18,7 @@ class SparkSql(Dialect):
     schemes: ClassVar = {"hive": "hive", "databricks": "databricks"}
     titles = ("Spark SQL", "Databricks", "Hive")
     begin = ("SET TIME ZONE '{zone}'",)
-    can_count = follows_zone = True
+    can_count = follows_zone = groups_by_hex = True
     lists_tables = False
     is_number = "{} <= CAST('Infinity' AS DOUBLE)"
     type_codes: ClassVar = {
@@ -59,6 +58,3 @@ class SparkSql(Dialect):
 
     def group_key(self, column: Column, kind: ColumnType) -> Column:
         return self.as_sent(sa.func.hex(column), kind) if kind is ColumnType.TEXT else column
-
-    def group_values(self, keys: pa.Array, kind: ColumnType) -> pa.Array:
-        return from_hex(keys) if kind is ColumnType.TEXT else keys
