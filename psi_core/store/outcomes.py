@@ -17,7 +17,7 @@ from psi_core.store.history import JudgedPeriod, with_lineage
 from psi_core.store.outcome_tables import outcome_counts, outcome_results, outcome_revisions
 from psi_core.store.results import add_alerts, finding_of
 from psi_core.store.revisions import BaseRevision, Cause, PeriodState, add_revision
-from psi_core.store.tables import alerts, matching
+from psi_core.store.tables import alerts, baselines, matching
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,12 @@ def next_model(matured: JudgedPeriod, periods: Iterable[JudgedPeriod]) -> Judged
     """The first period after a matured one whose development baseline is made of other rows."""
     later = (judged for judged in periods if judged.period_start > matured.period_start)
     return next((judged for judged in later if judged.lineage != matured.lineage), None)
+
+
+def model_by_version(connection: sa.Connection, monitor: str) -> dict[str, tuple[str, str | None]]:
+    """For each baseline version, its lineage and refit. Versions that share both are made of the same rows."""
+    rows = connection.execute(sa.select(*baselines.c["version", "lineage", "refit"]).filter_by(monitor=monitor))
+    return {version: (lineage, refit) for version, lineage, refit in rows}
 
 
 def get_performances(

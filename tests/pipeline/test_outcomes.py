@@ -223,3 +223,36 @@ def test_psi_compare_takes_an_outcome(book, capsys):
     assert (status != 0, said.count("It ranks worse")) == (True, 1)
     with pytest.raises(InputError, match='Did you mean "bad"'):
         compare(*files, scores=["pd"], outcome="badd")
+
+
+def without_baseline_gini(book):
+    loans(0).drop(columns="bad").to_parquet(book.folder / "training.parquet")
+    book.configure(baseline={"source": {"path": "training.parquet"}, "refresh": False}, exclude=["pd", "at"])
+    for number, shape in {4: {"rows": 60}, 5: {}, 6: WORSE, 7: {}, 8: RISKIER, 9: {}}.items():
+        book.write(number, **shape)
+    for number in range(4):
+        (book.folder / "data" / f"{number}.parquet").unlink()
+    return book
+
+
+def test_without_a_baseline_gini_the_first_matured_period_stands_in(book, capsys):
+    without_baseline_gini(book)
+    told = [book.play(number) for number in (6, 7, 8, 9)]
+    assert list(map(performance, told)) == [[], [], ["new"], ["resolved"]]
+    assert "It ranks worse" in told[2][0]["message"]
+    assert f"the period from {week(5).start} stands in" in told[2][0]["message"]
+    _, (first, none), (_, before), _ = book.outcomes("gini, baseline_gini")
+    assert (none, before) == (None, first)
+    assert psi_command(capsys, "verify", book.path, "--source")[0] == 0
+
+
+def test_the_period_that_stands_in_does_not_depend_on_the_order_of_runs(book, capsys):
+    without_baseline_gini(book).wait_until(20)
+    for number in (8, 6, 7):
+        book.play(number, notify=False)
+    assert [status for (status,) in book.outcomes()][2:] == ["critical", "stable", "warning"]
+    book.write(5, **WORSE)
+    book.play(5, notify=False)
+    assert book.outcomes("ranking")[2:] == [("stable",)] * 3
+    assert book.query("SELECT * FROM psi_alerts WHERE kind = 'performance' AND period_start = '2025-02-17'") == []
+    assert psi_command(capsys, "verify", book.path)[0] == 0

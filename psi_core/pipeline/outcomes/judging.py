@@ -7,13 +7,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from psi_core.config.kept import method_among
 from psi_core.config.monitor import Era, Monitor
 from psi_core.engine.outcomes import count_outcomes
 from psi_core.errors import InputError
+from psi_core.method_version import METHOD_VERSION
 from psi_core.periods import Period
 from psi_core.pipeline import alerting
 from psi_core.pipeline.baselines.development import development_baseline, pointing_at_line
 from psi_core.pipeline.outcomes.baseline import baseline_counts_id
+from psi_core.pipeline.outcomes.stand_in import with_stand_in
 from psi_core.pipeline.runtime import Runtime
 from psi_core.pipeline.timing import as_stored, why_not_judged
 from psi_core.sources.base import Snapshot, Source
@@ -126,8 +129,10 @@ def evaluate_outcomes(
             settings=_judging_settings(era),
             fingerprint=fingerprint,
         )
-        verdict = judge_outcomes(get_counts(connection, baseline_id) if baseline_id else None, counts, era.method)
-        evaluation = _record(connection, revision, verdict)
+        revision, *later = with_stand_in(connection, revision)
+        evaluation = _record(connection, revision)
+        for former in later:
+            _record(connection, replace(former, run=run, created_at=now, method_version=METHOD_VERSION))
         alerting.after_outcomes(connection, monitor, period, notify=notify, now=now)
         return evaluation
 
@@ -146,12 +151,15 @@ def end_if_removed(connection: sa.Connection, monitor: Monitor, judged: Revision
             add_outcome_revision(connection, end, OutcomeVerdict())
 
 
-def _record(connection: sa.Connection, revision: OutcomeRevision, verdict: OutcomeVerdict) -> OutcomeEvaluation:
+def _record(connection: sa.Connection, revision: OutcomeRevision) -> OutcomeEvaluation:
+    """Judges a revision from its stored counts, unless the current one stands."""
     place = {"period_start": revision.period_start, "is_current": True}
     for earlier in find_outcome_revisions(connection, revision.monitor, **place):
         if not (cause := revision.cause_after(earlier)):
             return OutcomeEvaluation(earlier, get_outcome_verdict(connection, earlier.id), is_new=False)
         revision = replace(revision, number=earlier.number + 1, cause=cause)
+    before = get_counts(connection, revision.baseline_counts_id) if revision.baseline_counts_id else None
+    verdict = judge_outcomes(before, get_counts(connection, revision.counts_id or ""), method_among(revision.settings))
     return OutcomeEvaluation(add_outcome_revision(connection, revision, verdict), verdict, is_new=True)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
 
 from psi_core.stats.profile import ALL_ROWS
@@ -77,6 +78,8 @@ class OutcomeCounts:
     with_outcome: Mapping[str, int]
     without_outcome: Mapping[str, int]
     """This and `with_outcome` are numbers of rows, by segment."""
+    stands_in_from: date | None = None
+    """The first day of their period, if they stand in for a baseline that has no Gini."""
 
     @property
     def total_rows(self) -> int:

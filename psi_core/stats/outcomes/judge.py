@@ -62,7 +62,8 @@ class _ScoreJudge:
         status = Status.INCONCLUSIVE if known else Status.NO_DATA
         result = Performance(self.score, self.segment, status, status, status, known, unknown)
         before = self.baseline.score(self.score, self.segment) if self.baseline else None
-        if before:
+        if self.baseline and before:
+            result = replace(result, stand_in=self.baseline.stands_in_from)
             result = replace(result, baseline_rate=before.rate, baseline_predicted_rate=self._predicted(before))
         if before and before.events.cells:
             result = replace(result, baseline_gini=self._gini(before).value, baseline_ks=ks(before).value)
@@ -99,7 +100,10 @@ class _ScoreJudge:
     def _measured(self, result: Performance, before: ScoreCounts | None, now: ScoreCounts) -> Performance:
         ranked, apart = self._gini(now), ks(now)
         labels = self.period.scales[self.score].bands
-        past = _band_rates(before) if before and before.events.bins else [None] * len(labels)
+        has_same_bands = (
+            self.baseline and before and before.events.bins and self.baseline.scales[self.score].bands == labels
+        )
+        past = _band_rates(before) if before and has_same_bands else [None] * len(labels)
         bands = (
             Band(label, round(events + others), rate, baseline_rate)
             for label, events, others, rate, baseline_rate in zip(
@@ -128,7 +132,8 @@ class _ScoreJudge:
     def _with_level(self, result: Performance, before: ScoreCounts | None, now: ScoreCounts) -> Performance:
         """The rate has moved only if neither the baseline's rates nor a probability's own value foresaw it."""
         foreseen = [] if result.predicted_rate is None else [Estimate(result.predicted_rate, 0.0)]
-        if self.baseline and before and _has_enough(before):
+        # A period that stands in may itself be off, so it cannot excuse a probability.
+        if self.baseline and before and _has_enough(before) and not (foreseen and self.baseline.stands_in_from):
             foreseen.append(expected_rate(self.baseline, self.period, self.score, self.segment))
         if not foreseen:
             return result
@@ -157,6 +162,11 @@ class _ScoreJudge:
             return Status.INCONCLUSIVE, thresholds.warning
         is_critical = value >= thresholds.critical
         return (Status.CRITICAL, thresholds.critical) if is_critical else (Status.WARNING, thresholds.warning)
+
+
+def has_gini(counts: OutcomeCounts) -> bool:
+    """Whether there are enough events in all rows to compare a score's ranking with."""
+    return any(map(_has_enough, counts.scores.get(ALL_ROWS, {}).values()))
 
 
 def _has_enough(counts: ScoreCounts) -> bool:

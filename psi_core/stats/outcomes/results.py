@@ -1,6 +1,7 @@
 """What judging a period's outcomes produces."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from psi_core.stats.results import Status
 
@@ -54,6 +55,8 @@ class Performance:
     baseline_ks: float | None = None
     baseline_rate: float | None = None
     baseline_predicted_rate: float | None = None
+    stand_in: date | None = None
+    """The first day of the period that the baseline's figures are of, if the baseline has no Gini of its own."""
     gini_fall: float | None = None
     """The share of the baseline's Gini that is lost."""
     gini_threshold: float | None = None

@@ -35,6 +35,7 @@ WITHIN_NOISE = Sentence(
     "gini_within_noise", translatable("Gini {now:.2f}, baseline {before:.2f}: too few events to tell them apart.")
 )
 NO_BASELINE_GINI = Sentence("no_baseline_gini", translatable("Gini {now:.2f}. The baseline has no Gini to compare."))
+STAND_IN = Sentence("stand_in", translatable("The baseline has no Gini, so the period from {day} stands in for it."))
 LEVEL_WITHIN_NOISE = Sentence(
     "level_within_noise",
     translatable("Its event rate is {actual:.1%}, where its scores imply {expected:.1%}, which noise could explain."),
@@ -74,11 +75,12 @@ def in_words(result: Performance) -> list[Reason]:
     else:
         mild = RANKS_AS_WELL if result.ranking is Status.STABLE else WITHIN_NOISE
         ranking = (RANKS_WORSE if result.ranking.severity else mild)(before=result.baseline_gini, now=result.gini)
+    note = [STAND_IN(day=str(result.stand_in))] if result.stand_in else []
     if result.level is Status.STABLE or result.expected_rate is None:
-        return [ranking]
+        return [ranking, *note]
     sentence = OTHER_LEVEL if result.level.severity else LEVEL_WITHIN_NOISE
     level = sentence(actual=result.actual_rate or 0.0, expected=result.expected_rate)
-    return [level, ranking] if result.level.severity and not result.ranking.severity else [ranking, level]
+    return [level, ranking, *note] if result.level.severity and not result.ranking.severity else [ranking, level, *note]
 
 
 def status_of(result: Performance, rule: Rule) -> Status:
