@@ -9,14 +9,14 @@ import sqlalchemy as sa
 from psi_core.alerts.life import Absence, StoredFinding, WhyAbsent
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.profile import ALL_ROWS, Counts, Profile, is_segment_of
-from psi_core.stats.results import Finding, Status
+from psi_core.stats.results import CutoffResult, Finding, Status
 from psi_core.stats.rules.outcomes import OUTCOMES_MISSING, status_of
 from psi_core.stats.rules.rule import Recheck, Rule, rules_behind
 from psi_core.store import codec
 from psi_core.store.history import JudgedPeriod
 from psi_core.store.outcomes import find_outcome_revisions, get_performances
 from psi_core.store.profiles import get_profile, pairings_of
-from psi_core.store.results import ResultStatus, get_cutoff_statuses, get_statuses
+from psi_core.store.results import ResultStatus, get_column_cutoffs, get_statuses
 from psi_core.store.revisions import PeriodState, Revision, get_revision
 
 
@@ -91,8 +91,8 @@ class _Evidence:
     def counts(self, column: str) -> list[Counts]:
         return [counts for profile in self._profiles if (counts := profile.column(column))]
 
-    def cutoff_statuses(self, segment: str, column: str, name: str) -> Sequence[str]:
-        return get_cutoff_statuses(self._connection, self._period.id, self._period.alerting, segment, column, name)
+    def cutoffs(self, segment: str, column: str) -> Sequence[CutoffResult]:
+        return get_column_cutoffs(self._connection, self._period.id, self._period.alerting, segment, column)
 
     def gate_findings(self) -> list[Finding]:
         return codec.load(list[Finding], self._revision.gate)

@@ -13,6 +13,7 @@ from psi_core.stats.outcomes.judge import OutcomeVerdict
 from psi_core.stats.profile import in_segment
 from psi_core.stats.reasons import in_english
 from psi_core.stats.results import ColumnResult, CutoffResult, Finding, ScoreMove, Verdict
+from psi_core.stats.rules.matters import approximations
 from psi_core.stats.rules.outcomes import in_words
 
 STYLES = {"stable": "green", "warning": "yellow", "inconclusive": "cyan", "never_run": "yellow"}
@@ -120,6 +121,8 @@ def _print_cutoffs(cutoffs: Sequence[CutoffResult]) -> None:
     ]
     if rows:
         print_table(["cut-off", "condition", ">before", ">now", ">rows", "status"], rows)
+        if notes := approximations(max(cutoffs, key=lambda cutoff: len(approximations(cutoff)))):
+            say(in_english(notes))
         say()
 
 

@@ -148,7 +148,7 @@ def section_of(
     listed = {item.alert.id for item in items}
     others = [alert for alert in history.alerts if alert.is_live and not alert.latest.echo and alert.id not in listed]
     silenced = sum(1 for alert in others if alert.silence)
-    moves_in = cache(lambda revision_id, segment: get_score_moves(connection, [revision_id], segment)[revision_id])
+    moves_in = cache(lambda revision_id, *place: get_score_moves(connection, [revision_id], *place)[revision_id])
     alerts = tuple(_message_alert(item, links, _effect(item.alert, moves_in)) for item in items)
     link = links.of(sender.name).overview(None)
     return Section(
@@ -156,11 +156,11 @@ def section_of(
     )
 
 
-def _effect(alert: Alert, moves_in: Callable[[int, str], Sequence[ScoreMove]]) -> Effect | None:
+def _effect(alert: Alert, moves_in: Callable[[int, str, BaselineKind], Sequence[ScoreMove]]) -> Effect | None:
     """A drifting feature's effect on the first score, where that is known."""
-    if alert.key.kind is not AlertKind.DRIFT or alert.finding.is_of_rolling:
+    if alert.key.kind is not AlertKind.DRIFT:
         return None
-    move = next(iter(moves_in(alert.latest.revision_id or 0, alert.key.segment)), None)
+    move = next(iter(moves_in(alert.latest.revision_id or 0, alert.key.segment, alert.finding.baseline)), None)
     if move and alert.key.column in move.effects:
         return Effect(move.notable.get(alert.key.column, 0.0), move.is_estimate)
     return None
@@ -215,8 +215,9 @@ def _with_charts(connection: sa.Connection, history: AlertHistory, section: Sect
 def _bars(connection: sa.Connection, revision_id: int, item: MessageAlert) -> tuple[Bar, ...]:
     """The bins in their order. Of many, those that add most to the PSI, and then the rest as one."""
     finding = item.finding
-    baseline = BaselineKind.ROLLING if finding.is_of_rolling else BaselineKind.DEVELOPMENT
-    found = get_results(connection, revision_id, baseline=baseline, segment=finding.segment, column=finding.column)
+    found = get_results(
+        connection, revision_id, baseline=finding.baseline, segment=finding.segment, column=finding.column
+    )
     if not found:
         return ()
     (result,) = found

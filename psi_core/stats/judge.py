@@ -61,7 +61,12 @@ def judge(
     start = start or (history[-1][0].end if history else None)
     alerting = alerting_baselines(alert_on, has_rolling=BaselineKind.ROLLING in pairings)
     blocked = any(finding.blocking for finding in quality)
-    judges = {kind: _Judge(kind, pairing, method, len(alerting), blocked) for kind, pairing in pairings.items()}
+    development = pairings.get(BaselineKind.DEVELOPMENT)
+    points_for = dict.fromkeys((BaselineKind.DEVELOPMENT, *alerting), development.baseline) if development else {}
+    judges = {
+        kind: _Judge(kind, pairing, method, len(alerting), blocked, points_for.get(kind))
+        for kind, pairing in pairings.items()
+    }
     results = {kind: judge.results() for kind, judge in judges.items()}
     found: dict[tuple[str, str, str], Finding] = {}
     for kind in alerting if not blocked else ():
@@ -97,8 +102,17 @@ def _without_private_names(baseline: Baseline, method: Method) -> Baseline:
 
 
 class _Judge:
-    def __init__(self, kind: BaselineKind, pairing: Pairing, method: Method, baselines: int, blocked: bool) -> None:
-        self._kind, self._method, self._blocked = kind, method, blocked
+    def __init__(
+        self,
+        kind: BaselineKind,
+        pairing: Pairing,
+        method: Method,
+        baselines: int,
+        blocked: bool,
+        development: Baseline | None,
+    ) -> None:
+        """`development` has the points of the features. Without it, no effects are worked out."""
+        self._kind, self._method, self._blocked, self._development = kind, method, blocked, development
         self._baseline, binning = _without_private_names(pairing.baseline, method), pairing.baseline.binning
         profile = pairing.profile.private(binning.segments, binning.known_segments)
         self._spellings = new_spellings(self._baseline, profile)
@@ -131,8 +145,9 @@ class _Judge:
         for result in results.values():
             result.cutoffs = tuple(self._cutoffs(result)) if self._method.cutoffs else ()
             by_segment.setdefault(result.segment, []).append(result)
-        for of_segment in by_segment.values() if self._kind is BaselineKind.DEVELOPMENT else ():
-            self._add_effects(of_segment)
+        if self._development:
+            for of_segment in by_segment.values():
+                self._add_effects(of_segment, self._development)
         return results
 
     def _cutoffs(self, column: ColumnResult) -> Iterator[CutoffResult]:
@@ -146,17 +161,17 @@ class _Judge:
                     result = measure_cutoff(result, cutoff, bins, before, now, alpha, baseline.unit)
                 yield result
 
-    def _add_effects(self, of_segment: Sequence[ColumnResult]) -> None:
+    def _add_effects(self, of_segment: Sequence[ColumnResult], development: Baseline) -> None:
         features = [result for result in of_segment if result.role is Role.FEATURE]
+        # A scorecard's documentation may give points and leave out the score.
+        effects = {feature.name: feature.points_shift for feature in features if feature.points_shift is not None}
         for score in of_segment:
             if score.role is Role.SCORE and score.kind is Kind.NUMERIC and score.bins:
-                is_first = score.name == self._method.scores[0]
-                score.score_move = score_move(score, features, self._baseline, self._profile, is_first=is_first)
-                for feature in features if is_first else ():
-                    feature.score_effect = score.score_move.effects.get(feature.name)
-        for feature in features:  # A scorecard's documentation may give points and leave out the score.
-            if feature.points_shift is not None:
-                feature.score_effect = feature.points_shift
+                is_first, earlier = score.name == self._method.scores[0], self._baseline.exact
+                score.score_move = score_move(score, features, development, earlier, self._profile, is_first=is_first)
+                effects |= score.score_move.effects if is_first else {}
+        for feature in features if self._kind is BaselineKind.DEVELOPMENT else ():
+            feature.score_effect = effects.get(feature.name)
 
     def _result(self, segment: str, name: str) -> ColumnResult:
         bins, settings = self._baseline.binning.columns[name], self._method.column(name)
@@ -185,7 +200,8 @@ class _Judge:
         elif before is None or now is None:
             result.note = notes.NO_BASELINE_ROWS()
         else:
-            points = points_by_label(bins, settings.points) if settings.points else self._baseline.points.get(name, {})
+            documented = (self._development or self._baseline).points.get(name, {})
+            points = points_by_label(bins, settings.points) if settings.points else documented
             exact = self._baseline.exact.column(name, segment)
             measure_column(result, bins, before, now, self._alpha_for(segment, result.role), points, exact)
             whole = self._baseline.profile.counts[ALL_ROWS][name]

@@ -44,7 +44,10 @@ class CutoffResult:
     rows_change: int | None = None
     """How many more rows got the decision than would have at the baseline's rate. Negative for fewer."""
     odds_factor: float | None = None
-    """How many times the odds have at least grown or shrunk: 1 or more. This is what meets the thresholds."""
+    """How many times the odds have at least grown or shrunk: 1 or more. This is what meets the thresholds.
+
+    With an approximate rate, it may be that at the exact cuts on both sides.
+    """
     p_value: float | None = None
     baseline_is_approximate: bool = False
     current_is_approximate: bool = False
@@ -52,7 +55,7 @@ class CutoffResult:
 
 @dataclass(frozen=True)
 class ScoreMove:
-    """How far a score's mean is from the development baseline's in one segment, and what moved it."""
+    """How far a score's mean is from a baseline's in one segment, and what moved it."""
 
     score: str
     segment: str
@@ -141,7 +144,7 @@ class ColumnResult:
     score_effect: float | None = None
     """By how many points this feature moved the first score's mean. Only against the development baseline."""
     score_move: ScoreMove | None = None
-    """How a numeric score's mean moved from the development baseline's."""
+    """How a numeric score's mean moved. Against the rolling baseline, only if alerts follow that."""
     cutoffs: tuple[CutoffResult, ...] = ()
     """Those on this column, in the order of their names."""
 
@@ -185,6 +188,10 @@ class Finding:
 
     def has(self, sentence: Sentence) -> bool:
         return any(reason.sentence is sentence for reason in self.reasons)
+
+    @property
+    def baseline(self) -> BaselineKind:
+        return BaselineKind.ROLLING if self.is_of_rolling else BaselineKind.DEVELOPMENT
 
     @property
     def is_of_rolling(self) -> bool:
@@ -236,8 +243,9 @@ class Verdict:
 
     @property
     def score_moves(self) -> list[ScoreMove]:
-        """For all rows and then by segment, the first score first."""
-        return [result.score_move for result in self.results if result.score_move]
+        """From the development baseline, for all rows and then by segment, the first score first."""
+        moved = (result for result in self.results if result.baseline is BaselineKind.DEVELOPMENT)
+        return [result.score_move for result in moved if result.score_move]
 
 
 def merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:

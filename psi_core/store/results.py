@@ -104,10 +104,13 @@ def get_cutoffs(
 
 
 def get_score_moves(
-    connection: sa.Connection, revision_ids: Collection[int], segment: str = ALL_ROWS
+    connection: sa.Connection,
+    revision_ids: Collection[int],
+    segment: str = ALL_ROWS,
+    baseline: BaselineKind = BaselineKind.DEVELOPMENT,
 ) -> dict[int, list[ScoreMove]]:
     """By revision, what moved each score, the first score first, without reading any bins."""
-    chosen = matching(results, revision_id=set(revision_ids), baseline=BaselineKind.DEVELOPMENT, segment=segment)
+    chosen = matching(results, revision_id=set(revision_ids), baseline=baseline, segment=segment)
     query = sa.select(results.c.revision_id, results.c.score_move).where(*chosen, results.c.score_move.is_not(None))
     found: dict[int, list[ScoreMove]] = defaultdict(list)
     for revision_id, move in connection.execute(query.order_by(results.c.id)):
@@ -115,11 +118,11 @@ def get_score_moves(
     return found
 
 
-def get_cutoff_statuses(
-    connection: sa.Connection, revision_id: int, baselines: Sequence[str], segment: str, column: str, name: str
-) -> Sequence[str]:
+def get_column_cutoffs(
+    connection: sa.Connection, revision_id: int, baselines: Sequence[str], segment: str, column: str
+) -> list[CutoffResult]:
     chosen = matching(results, revision_id=revision_id, baseline=list(baselines), segment=segment, column_name=column)
-    return connection.scalars(sa.select(cutoffs.c.status).join(results).where(*chosen, cutoffs.c.name == name)).all()
+    return _cutoffs_by(connection, chosen, results.c.revision_id)[revision_id]
 
 
 def _cutoffs_by(

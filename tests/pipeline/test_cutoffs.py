@@ -1,11 +1,14 @@
 """Cut-offs, effects and weights in a monitor: the store, alerts over time, and `psi verify`."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy as sa
 
 from psi_core import compare
+from tests.support.alerting import Timeline
 from tests.support.monitors import Bench, kinds, psi_command, week, week_of_rows
 
 
@@ -120,3 +123,40 @@ def test_weights_make_a_new_version_that_verifies_and_survives_new_bins(loans, c
     assert loans.run(4).is_new
     status, said, _ = psi_command(capsys, "verify", loans.path, "--source")
     assert status == 0, said
+
+
+def test_inside_a_documented_bin_a_move_at_both_edges_alerts_and_its_end_resolves(loans, capsys):
+    """The baseline has from 10% to 20% below the cut-off, so 23% alone would not be enough."""
+    bins = ["< 610,10%", '"[610, 620)",10%', '"[620, 660)",40%', ">= 660,40%"]
+    (loans.folder / "bins.csv").write_text("column,bin,share\n" + "".join(f"score,{line}\n" for line in bins))
+    loans.configure(baseline={"table": "bins.csv", "rows": 50_000, "refresh": False}, cutoffs=declined(below=613))
+    for number, fall in (4, 10), (5, 0):
+        rows = week_of_rows(number, rows=4000).assign(score=np.linspace(600, 700, 4000) - fall)
+        rows.to_parquet(loans.folder / "data" / f"{number}.parquet")
+    (cutoff,) = loans.run(4).verdict.cutoffs
+    assert (cutoff.baseline_rate, cutoff.current_rate) == pytest.approx((0.13, 0.23), abs=0.002)
+    assert cutoff.status == "warning"
+    assert loans.run(5).verdict.cutoffs[0].status == "inconclusive"
+    assert loans.query("SELECT state FROM psi_alerts WHERE kind = 'cutoff'") == [("resolved",)]
+    assert "psi baseline refit" in " ".join(
+        psi_command(capsys, "run", loans.path, "--period", week(5).start)[1].split()
+    )
+
+
+def test_an_alert_on_the_rolling_baseline_names_what_moved_the_score_since_its_window(tmp_path, inbox, capsys):
+    """`age` moved the score far more, but long ago. `region` has a new value, which gets a rolling bin."""
+    timeline = Timeline(tmp_path, inbox)
+    for number in range(7):
+        rows = week_of_rows(number, rows=2000, gaps=0).rename(columns={"score": "age"})
+        rows["age"] += 1.2 * (number >= 4)
+        rows["income"] -= 8 * (number == 6)
+        rows.loc[rows.index < 100 * (number >= 4), "region"] = "overseas"
+        rows["score"] = 600 + 2 * rows.income + 20 * rows.age + 5 * (rows.region == "north")
+        rows.to_parquet(timeline.folder / "data" / f"{number}.parquet")
+    baseline = {"start": week(0).start, "end": week(4).start, "refresh": {"window": 2}, "alert_on": "rolling"}
+    timeline.configure(baseline=baseline)
+    (message,) = timeline.play(6)
+    said = re.search(r"moved by (\S+), and income has the largest effect: an estimated (\S+)\.", message["message"])
+    change = scores_of(timeline, 6).mean() - scores_of(timeline, 4, 5).mean()
+    assert (float(said[1]), float(said[2])) == (pytest.approx(change, abs=0.1), pytest.approx(-16, abs=2))
+    assert psi_command(capsys, "verify", timeline.path, "--source")[0] == 0

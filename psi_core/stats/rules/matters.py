@@ -1,6 +1,6 @@
 """Whether a score's move matters, and why it moved: the rule about cut-offs, and the sentences about effects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from psi_core.stats.binning.rounding import plain
 from psi_core.stats.reasons import Figure, Reason, Sentence
@@ -14,6 +14,13 @@ APPROXIMATE_BASELINE = Sentence(
 )
 APPROXIMATE_PERIOD = Sentence(
     "approximate_period", translatable("The current rate is approximate: its rows were not counted on this cut-off.")
+)
+HOW_TO_JUDGE = Sentence(
+    "how_to_judge",
+    translatable(
+        "So only a large move can be seen. To judge every move, run psi baseline refit on the baseline's rows, "
+        "or set baseline.alert_on to both, which also compares with recent periods."
+    ),
 )
 MODEL_CHANGED = Sentence(
     "model_changed",
@@ -45,6 +52,7 @@ def cause_of(move: ScoreMove | None) -> list[Reason]:
 
 def approximations(cutoff: CutoffResult) -> list[Reason]:
     sides = {APPROXIMATE_BASELINE: cutoff.baseline_is_approximate, APPROXIMATE_PERIOD: cutoff.current_is_approximate}
+    sides[HOW_TO_JUDGE] = cutoff.baseline_is_approximate and cutoff.status is Status.INCONCLUSIVE
     return [sentence() for sentence, applies in sides.items() if applies]
 
 
@@ -74,9 +82,19 @@ def _percents(*rates: float) -> list[str]:
     return shown
 
 
-def _later_statuses(recheck: Recheck) -> set[str]:
-    finding = recheck.finding
-    return set(recheck.later.cutoff_statuses(finding.segment, finding.column, str(recheck.reason.figures["name"])))
+def _later(recheck: Recheck) -> Sequence[CutoffResult]:
+    found = recheck.later.cutoffs(recheck.finding.segment, recheck.finding.column)
+    return [cutoff for cutoff in found if cutoff.name == recheck.reason.figures["name"]]
+
+
+def _is_back(recheck: Recheck) -> bool:
+    """A rate inside a wide bin is never `stable`. It is back when no move is seen and the score itself is stable."""
+    is_score_stable = {result.status for result in recheck.results} == {Status.STABLE}
+    return all(
+        cutoff.status is Status.STABLE
+        or (is_score_stable and approximations(cutoff) and (cutoff.odds_factor or 1) < cutoff.thresholds.warning)
+        for cutoff in _later(recheck)
+    )
 
 
 CUTOFF = ColumnRule(
@@ -87,7 +105,7 @@ CUTOFF = ColumnRule(
     kind=AlertKind.CUTOFF,
     test=_cutoffs,
     in_segments=True,
-    is_clear=lambda recheck: _later_statuses(recheck) == {Status.STABLE},
-    is_watched=lambda recheck: recheck.is_watched() and bool(_later_statuses(recheck)),
+    is_clear=_is_back,
+    is_watched=lambda recheck: recheck.is_watched() and bool(_later(recheck)),
     named_by="name",
 )

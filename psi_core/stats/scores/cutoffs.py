@@ -80,6 +80,8 @@ def measure_cutoff(
     p_value = change_p_value(round(nearest_before * before.rows), before.rows, round(nearest_now * now.rows), now.rows)
     ends = [(nearest_before, nearest_now), (before.least, now.most), (before.most, now.least)]
     factor, *farthest = (_odds_factor(first, before.rows, second, now.rows) for first, second in ends)
+    if before.least < before.most or now.least < now.most:
+        factor, p_value = max((factor, p_value), _move_around(cut_of(cutoff), *sides, before.rows))
     if factor >= cutoff.thresholds.warning and alpha.passes_psi(p_value):
         status = Status.CRITICAL if factor >= cutoff.thresholds.critical else Status.WARNING
     elif max(farthest) >= cutoff.thresholds.warning or alpha.too_few(before.rows, now.rows):
@@ -97,6 +99,26 @@ def measure_cutoff(
         p_value=p_value,
         baseline_is_approximate=before.least < before.most,
         current_is_approximate=now.least < now.most,
+    )
+
+
+def _move_around(cut: float, baseline: Cells, current: Cells, baseline_rows: int) -> tuple[float, float]:
+    """The odds factor and p-value at the nearest shared cut on either side, whichever shows less.
+
+    Those rates are exact. It is no move unless the rate went the same way at both.
+    """
+    baseline, current = baseline.beside(current)
+    above, rows = int(baseline.cuts.searchsorted(cut)), int(current.rows.sum())
+    around = slice(max(above - 1, 0), above + 1)
+    rates = list(zip(baseline.shares_below()[around].tolist(), current.shares_below()[around].tolist(), strict=True))
+    if len(rates) < 2 or math.prod(now - before for before, now in rates) <= 0:
+        return 1.0, 0.0
+    return (
+        min(_odds_factor(before, baseline_rows, now, rows) for before, now in rates),
+        max(
+            change_p_value(round(before * baseline_rows), baseline_rows, round(now * rows), rows)
+            for before, now in rates
+        ),
     )
 
 

@@ -14,9 +14,18 @@ from psi_core.stats.results import ColumnResult, ScoreMove, Status
 
 
 def score_move(
-    score: ColumnResult, features: Sequence[ColumnResult], baseline: Baseline, profile: Profile, *, is_first: bool
+    score: ColumnResult,
+    features: Sequence[ColumnResult],
+    baseline: Baseline,
+    earlier: Profile,
+    profile: Profile,
+    *,
+    is_first: bool,
 ) -> ScoreMove:
-    """One score in one segment. A scorecard's given points are the first score's, and come before learnt ones."""
+    """One score in one segment. A scorecard's given points are the first score's, and come before learnt ones.
+
+    `baseline` is the development one, which has the learnt points. The move is from `earlier` to `profile`.
+    """
     fit, segment = baseline.score_fits.get(score.name), score.segment
     learnt = fit.steps if fit and fit.explained >= LEAST_EXPLAINED else None
     given = {
@@ -24,12 +33,12 @@ def score_move(
     }
     estimated = {}
     for name in (feature.name for feature in features if feature.name not in given):
-        before, now = baseline.exact.column(name, segment), profile.column(name, segment)
+        before, now = earlier.column(name, segment), profile.column(name, segment)
         if learnt is not None and before and now:
             estimated[name] = _effect(learnt.get(name), baseline.binning.columns[name], before, now)
     known = given | {name: effect for name, effect in estimated.items() if effect is not None}
     effects = dict(sorted(known.items(), key=lambda pair: (-abs(pair[1]), pair[0])))
-    before_mean, mean = (_mean(side.column(score.name, segment)) for side in (baseline.exact, profile))
+    before_mean, mean = (_mean(side.column(score.name, segment)) for side in (earlier, profile))
     change = None if before_mean is None or mean is None else mean - before_mean
     negligible = NEGLIGIBLE_EFFECT * fit.spread if fit else 0.0
     return ScoreMove(
@@ -53,12 +62,16 @@ def _mean(counts: Counts | None) -> float | None:
 
 
 def rows_by_place(bins: Bins, counts: Counts) -> Floats | None:
-    """A column's rows in the finest places that it is counted in: its cells or categories, special values, missing."""
+    """A column's rows in the finest places that it is counted in: its cells or categories, special values, missing.
+
+    The counts may be on a rolling baseline's bins, which have other edges and more categories.
+    """
     if not isinstance(bins, NumericBins):
-        return np.array(counts.with_missing, float)
+        known = len(bins.groups)
+        return np.array([*counts.bins[:known], sum(counts.bins[known:]), counts.missing], float)
     if not (counts.cells.has_cuts(bins.grid_array) if counts.cells else not any(counts.bins)):
         return None
-    return np.concatenate([bins.cells_of(counts).rows, (*counts.bins[len(bins.range_labels) :], counts.missing)])
+    return np.concatenate([bins.cells_of(counts).rows, counts.with_missing[-1 - len(bins.special_values) :]])
 
 
 def _effect(steps: Sequence[tuple[int, float]] | None, bins: Bins, baseline: Counts, current: Counts) -> float | None:
