@@ -1,7 +1,9 @@
 import io
+import re
 from datetime import date, timedelta
 from functools import partial
 
+import numpy as np
 import openpyxl
 import pytest
 
@@ -173,6 +175,22 @@ def test_the_workbook_holds_what_print_leaves_out(wide):
         "SELECT COUNT(*) FROM psi_alerts WHERE state IN ('open', 'acknowledged')"
     )
     assert book["Alerts"]["I2"].value == "0" + " a long reason" * 30
+
+
+def test_the_heat_map_has_the_largest_effect_first_and_always_shows_it(tmp_path):
+    """More columns than fit are critical and have no effect. `debt` has moved only a little, and the score with it."""
+    bench = stories.early_bench(tmp_path)
+    for number in range(5):
+        rows = week_of_rows(number, rows=2000, shift=0.2 * (number == 4)).rename(columns={"score": "debt"})
+        unused = np.random.default_rng(number).normal(2 * (number == 4), 1, (15, 2000))
+        rows = rows.assign(score=600 - 30 * rows.debt, **{f"unused_{at}": values for at, values in enumerate(unused)})
+        rows.to_parquet(bench.folder / "data" / f"{number}.parquet")
+    stories.judge(bench, 4)
+    source = download(bench).text
+    names = re.findall(r'<th scope="row"><span class="wrap">(\w+)', source[source.index('<table class="heat">') :])
+    assert (names[:2], len(names)) == (["score", "debt"], 14)
+    sheet = openpyxl.load_workbook(io.BytesIO(download(bench, "format=xlsx").content))["Columns"]
+    assert [row[1] for row in list(sheet.values)[1:3]] == ["score", "debt"]
 
 
 def test_users_text_stays_text(tmp_path):

@@ -1,7 +1,7 @@
 """The pack: several monitors over a range of days, apart from how HTML or a workbook shows them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
@@ -27,6 +27,8 @@ from psi_core.wording.language import Language
 
 _DAY = timedelta(days=1)
 _USUAL_RANGE = timedelta(days=365)
+_LARGEST_EFFECTS = 3
+"""So many features have a row in the heat map for their effect, whatever their status."""
 _NO_RESULT = Status.NO_DATA, translatable("no result")
 _TROUBLES = {
     Trouble.BROKEN: (Status.ERROR, translatable("broken file")),
@@ -97,14 +99,28 @@ class Chapter:
             groups[line.label, line.answer and (line.answer.author, line.answer.reason)].append(line)
         return sorted(groups.values(), key=lambda lines: lines[0].label != AlertState.OPEN)
 
-    def recent_heat(self, periods: int) -> tuple[Timeline, list[HeatRow]]:
-        """The heat map of the periods up to its last result. Within a status, columns go by their worst period."""
+    @property
+    def _effects(self) -> Mapping[str, float]:
+        return self.overview.matters.notable if self.overview else {}
+
+    def by_effect(self, rows: Iterable[HeatRow]) -> list[HeatRow]:
+        """Scores, and then features by their effect on the first score. Those with none keep their order."""
+        return sorted(rows, key=lambda row: (not row.is_score, -abs(self._effects.get(row.name, 0.0))))
+
+    def recent_heat(self, periods: int, most: int) -> tuple[Timeline, list[HeatRow]]:
+        """The heat map of the periods up to its last result: scores, the largest effects and the worst columns."""
         until_latest = self.window.until(self.latest) if self.latest else self.window
         rows = [row._replace(cells=row.cells[: len(until_latest.entries)][-periods:]) for row in self.heat]
-        return until_latest.last(periods), sorted(
+        leading = list(self._effects)[:_LARGEST_EFFECTS]
+        worst_first = sorted(
             results.in_order(rows, HeatOrder.PEAK, {}),
-            key=lambda row: (not row.is_score, RANK[row.now.status if row.now else Status.STABLE]),
+            key=lambda row: (
+                not row.is_score,
+                row.name not in leading,
+                RANK[row.now.status if row.now else Status.STABLE],
+            ),
         )
+        return until_latest.last(periods), self.by_effect(worst_first[:most])
 
 
 @dataclass(frozen=True)

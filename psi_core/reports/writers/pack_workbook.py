@@ -96,7 +96,7 @@ def _cutoffs(chapter: Chapter, language: Language) -> Iterator[Row]:
 
 
 def _columns(chapter: Chapter, language: Language) -> Iterator[Row]:
-    for row in chapter.heat:
+    for row in chapter.by_effect(chapter.heat):
         if row.now and chapter.overview:
             result = row.now.result
             yield [
