@@ -7,6 +7,7 @@ from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from psi_core.stats.constants import WORSE_FACTOR
 from psi_core.stats.reasons import Figure, Reason
 from psi_core.stats.results import AlertKind, Finding, Severity
 from psi_core.stats.rules.rule import Rule, causes_of, has_causes
@@ -104,7 +105,7 @@ class StoredFinding(NamedTuple):
         if self.value is None or self.threshold is None or not other.value:
             return False
         is_too_low = self.value < self.threshold and self.key.kind is not AlertKind.MISSING_RATE
-        return 2 * self.value <= other.value if is_too_low else self.value >= 2 * other.value
+        return WORSE_FACTOR * self.value <= other.value if is_too_low else self.value >= WORSE_FACTOR * other.value
 
 
 @dataclass(frozen=True)

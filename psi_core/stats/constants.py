@@ -23,6 +23,9 @@ MISSING_RATE_THRESHOLDS = (0.03, 0.05)
 CUTOFF_THRESHOLDS = (1.25, 2.0)
 """Warning and critical for the factor by which a decision's odds move. Odds treat 1% and 99% alike."""
 
+WORSE_FACTOR = 2
+"""An acknowledged alert opens again once its value is this many times as far. Smaller swings are the same fault."""
+
 # Sampling noise
 
 SCORE_BUDGET, FEATURE_BUDGET, SEGMENT_BUDGET = 0.005, 0.01, 0.01
@@ -33,6 +36,8 @@ SHARE_PART = 0.2
 """That last part is split among missing rows, rare values, tails, piles and values out of range."""
 MIN_ROWS = 30
 """With fewer rows even a large shift can hide, so nothing is called stable and no check is cleared."""
+CLEARING_PART, CLEARING_ROWS = 0.5, 3
+"""A small feed clears an alert with this part of the rows that raised it, if a lasting fault would touch so many."""
 DIGITS = 12
 """A value is rounded to this before it meets a threshold, so that 0.05 - 0.02 is not above 0.03."""
 
@@ -42,6 +47,10 @@ TAILS, TAIL_SIZE = (0.01, 0.05), Size(2.5, 2.5, 0.005)
 """A score's tails, at each end. A shift of the whole score that PSI calls stable moves them by less than this."""
 PILE_SIZE, PILE_NEIGHBOURS = Size(2, None, 0.02), (0.01, 0.05)
 """A pile in one cell. On each side, the first share of the rows must not gain with it, nor the second lose to it."""
+PILE_MOVED = 0.5
+"""If its neighbours account for more of a pile than this, a common value has only moved a little."""
+TOLD_AS_DRIFT = 0.5
+"""A change is left to a drift alert if, against the usual periods, PSI reaches this part of the warning threshold."""
 RARE_SHARE, VALUE_SIZE = 0.05, Size(2.5, 5, 0.003)
 """A value is rare up to this share, and a fall counts once it has all but died. PSI sees a common one change."""
 MISSING_SIZE = Size(2.5, None, 0.01)
@@ -52,6 +61,8 @@ FEW_PERIODS, FIRST_WANDER = 3, 0.15
 """So few periods show nothing of their own spread. A share is then taken to wander by this part of itself."""
 WANDER_MARGIN = 6
 """The variance that a share has shown counts this many times, since a dozen periods can understate it."""
+HABIT_TIMES = 2
+"""What has come and gone so many times is a habit of the feed. Once may have been a fault."""
 JUMP, CREEP = 0.5, 0.3
 """Drift is sudden if one step made this part of it, and gradual if recent periods made that part in small steps."""
 NEAR_RANGE = 0.1
@@ -106,6 +117,8 @@ SEQUENCE_SPREAD = 3
 """Distinct integers are serial numbers if their range is at most this many times the rows. Some numbers are skipped."""
 EXPECTED_TIES = 10
 """Integers are serial numbers too if none repeats, where chance alone would make this many pairs equal."""
+AUTO_BINS, AUTO_BINS_ROWS = 20, 100_000
+"""`bins: auto` gives so many bins above so many rows, where each still holds thousands."""
 NOTIONAL_ROWS = 10_000
 """The sample size assumed where a scorecard's documentation gives none. It holds a share of 12.34% exactly."""
 
@@ -124,6 +137,20 @@ LEAST_EXPLAINED = 0.5
 """The share of a score's variance that learnt points must explain, on rows they have not seen, to give effects."""
 NEGLIGIBLE_EFFECT = 0.01
 """An effect of at most this many of the score's standard deviations counts as none."""
+EXPLAINED_MOVE = 0.5
+"""The part of a score's move that its features must explain, for one to be named or the model to be let off."""
+LEARNING_ROWS, HELD_OUT = 100, 0.2
+"""The fewest rows that points are learnt from, and the part of them that is kept unseen to test the points."""
+FEATURE_GAIN, STEP_GAIN = 20, 8
+"""The chi-squared that a feature's best step needs, which noise reaches in 1 of 500 features, and then each other."""
+LEAST_SUPPORT = 3
+"""The standard errors by which a feature's points must help, measured on the rows that they apply to."""
+LEAST_OWN_PART = 2e-5
+"""The share of the score's variance that a feature must explain beyond all the others. Near copies explain less."""
+NEARLY_ADDITIVE = 0.02
+"""With less of the variance left over, a score is a sum, and its ranks are not tried in its place."""
+INPUT_SPREAD, INPUT_RANGE = 0.03, 0.5
+"""On those ranks, an input moves all rows by the first of their standard deviation, or a few rows by the second."""
 
 # Outcomes
 

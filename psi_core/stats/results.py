@@ -8,6 +8,7 @@ from typing import Any
 from psi_core.stats.alert_kinds import AlertKind as AlertKind
 from psi_core.stats.alert_kinds import Severity as Severity
 from psi_core.stats.baseline import BaselineKind
+from psi_core.stats.constants import EXPLAINED_MOVE
 from psi_core.stats.profile import ALL_ROWS, in_segment
 from psi_core.stats.reasons import Reason, Sentence, in_english
 from psi_core.stats.settings import Kind, MissingMode, Role, Smoothing, Thresholds
@@ -81,9 +82,10 @@ class ScoreMove:
 
     @property
     def is_poorly_explained(self) -> bool:
-        """Whether the rest counts, and is over half of both the change and the largest effect."""
+        """Whether the rest counts, and is large beside both the change and the largest effect."""
         largest = max(map(abs, (self.change or 0.0, *self.effects.values())))
-        return abs(self.rest or 0.0) > max(largest / 2, self.negligible) and not self.model_may_have_changed
+        allowed = max((1 - EXPLAINED_MOVE) * largest, self.negligible)
+        return abs(self.rest or 0.0) > allowed and not self.model_may_have_changed
 
     def has_no_effect(self, feature: str) -> bool:
         """False too where the effect is not known."""

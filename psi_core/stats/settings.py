@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cache
 from typing import Any, Literal
 
-from psi_core.stats.constants import MISSING_RATE_THRESHOLDS, PSI_THRESHOLDS
+from psi_core.stats.constants import AUTO_BINS, AUTO_BINS_ROWS, MISSING_RATE_THRESHOLDS, PSI_THRESHOLDS
 from psi_core.stats.names import column_key
 
 MAX_BINS = 200
@@ -113,7 +113,7 @@ class BinSettings:
 
     def bin_count(self, baseline_rows: int) -> int:
         if self.bins == "auto":
-            return 20 if baseline_rows > 100_000 else 10
+            return AUTO_BINS if baseline_rows > AUTO_BINS_ROWS else 10
         return self.bins
 
 

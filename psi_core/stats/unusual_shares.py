@@ -73,12 +73,14 @@ def _is_large(usual: Floats | float, now: Floats | float, size: constants.Size) 
 def _at_new_level(shares: Sequence[float], now: float) -> list[bool]:
     """Which periods already had the change, so that a fault that lasts does not become what is usual.
 
-    The first share is the baseline's. A part that came to this level and left it twice or more has a habit.
+    The first share is the baseline's. A part that came to this level and left it again and again has a habit.
     """
     start = math.sqrt(shares[0])
     is_near = [abs(math.sqrt(share) - math.sqrt(now)) < abs(math.sqrt(share) - start) for share in shares]
     left_at = [at for at in range(1, len(shares)) if is_near[at - 1] and not is_near[at]]
-    return is_near if len(left_at) < 2 else [near and at > left_at[-1] for at, near in enumerate(is_near)]
+    if len(left_at) < constants.HABIT_TIMES:
+        return is_near
+    return [near and at > left_at[-1] for at, near in enumerate(is_near)]
 
 
 def _wander(*levels: Sequence[Share]) -> float:
@@ -219,4 +221,4 @@ def _stands_alone(old: Floats, new: Floats, at: int) -> bool:
         next_door, nearby = old[side].cumsum().searchsorted(constants.PILE_NEIGHBOURS) + 1
         change, is_emptied = rest[side].cumsum(), 2 * new[side].sum() < old[side].sum()
         moved += max(abs(change[:next_door][-1]), 0 if is_emptied else -change[:nearby].min())
-    return bool(2 * moved <= new[at] - old[at])
+    return bool(moved <= constants.PILE_MOVED * (new[at] - old[at]))

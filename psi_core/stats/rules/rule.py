@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from psi_core.periods import Period
 from psi_core.stats.baseline import Baseline
 from psi_core.stats.binning.bins import Binning, Bins
-from psi_core.stats.constants import MIN_ROWS
+from psi_core.stats.constants import CLEARING_PART, MIN_ROWS
 from psi_core.stats.days import Habits
 from psi_core.stats.noise import Alpha
 from psi_core.stats.profile import ALL_ROWS, Counts, Profile
@@ -113,7 +113,7 @@ class Recheck(NamedTuple):
     @property
     def rows_needed(self) -> float:
         """A few rows say little about many. But a monitor that never has more must be able to clear its alerts."""
-        return min(MIN_ROWS, self.earlier_rows / 2)
+        return min(MIN_ROWS, CLEARING_PART * self.earlier_rows)
 
     @property
     def has_enough_rows(self) -> bool:

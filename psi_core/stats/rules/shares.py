@@ -10,7 +10,14 @@ from psi_core.privacy import FEWEST_ROWS
 from psi_core.stats.binning.bins import CategoricalBins, NumericBins
 from psi_core.stats.binning.rounding import plain
 from psi_core.stats.cells import is_single_value, round_within
-from psi_core.stats.constants import MISSING_RATE_THRESHOLDS, NEW_CATEGORY_SHARE, PSI_THRESHOLDS, SHARE_PART
+from psi_core.stats.constants import (
+    CLEARING_ROWS,
+    MISSING_RATE_THRESHOLDS,
+    NEW_CATEGORY_SHARE,
+    PSI_THRESHOLDS,
+    SHARE_PART,
+    TOLD_AS_DRIFT,
+)
 from psi_core.stats.measures.psi import psi
 from psi_core.stats.profile import common_rows
 from psi_core.stats.reasons import Figure, Reason
@@ -49,14 +56,14 @@ def _shows_in_bins(facts: ColumnFacts, change: ShareChange, threshold: float) ->
 
 def _is_told_as_drift(facts: ColumnFacts, change: ShareChange) -> bool:
     result = facts.result
-    return bool(result.drift_severity) and _shows_in_bins(facts, change, result.psi_limits.warning / 2)
+    return bool(result.drift_severity) and _shows_in_bins(facts, change, TOLD_AS_DRIFT * result.psi_limits.warning)
 
 
 def _is_back(recheck: Recheck, shares: list[Share]) -> bool:
     """Whether the share is nearer to what was usual than to what was found, on enough rows to have seen it."""
     before, found = (float(recheck.reason.figures[name]) for name in ("before", "now"))
     return recheck.could_be_checked() and all(
-        rows * abs(found - before) >= 3 and abs(hits / rows - before) < abs(hits / rows - found)
+        rows * abs(found - before) >= CLEARING_ROWS and abs(hits / rows - before) < abs(hits / rows - found)
         for hits, rows in shares
         if rows
     )

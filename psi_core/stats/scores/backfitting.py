@@ -10,21 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psi_core.privacy import FEWEST_ROWS
+from psi_core.stats import constants
 from psi_core.stats.baseline import ScoreFit
 from psi_core.stats.cells import Floats
-from psi_core.stats.constants import NEGLIGIBLE_EFFECT
 
-_LEAST_ROWS, _HELD_OUT = 100, 0.2
-_FEATURE_GAIN, _STEP_GAIN = 20, 8
-"""The chi-squared that a feature's best step needs, which noise reaches in 1 of 500 features, and then each other."""
-_LEAST_SUPPORT = 3
-"""The standard errors by which a feature's points must help, measured on the rows that they apply to."""
 _PASSES, _ROUNDS = 3, 10
 """How often the features without points are tried, and how often after each those with points are fitted again."""
-_LEAST_PART = 2e-5
-"""The share of the score's variance that a feature must explain beyond all the others."""
-_NEARLY_ADDITIVE = 0.02
-"""With less of the variance left over, no other scale is tried."""
 _SETTLED = 0.002
 """A round that takes less than this part off the unexplained variance is the last."""
 
@@ -43,9 +34,9 @@ def learn_points(score: Floats, features: Mapping[str, Placed], weights: Floats 
     """The fit of a score, which is NaN where a row has none. None if there is too little to learn from."""
     weights = np.ones(len(score)) if weights is None else weights
     rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(score) & (weights > 0)))
-    if len(rows) < _LEAST_ROWS or not features:
+    if len(rows) < constants.LEARNING_ROWS or not features:
         return None
-    unseen, seen = np.split(rows, [int(_HELD_OUT * len(rows))])
+    unseen, seen = np.split(rows, [int(constants.HELD_OUT * len(rows))])
     with np.errstate(all="ignore"):
         mean, spread = np.average(score[seen], weights=weights[seen]), _spread(score[rows], weights[rows])
     if not 1e-12 * abs(mean) < spread < math.inf:
@@ -57,7 +48,9 @@ def learn_points(score: Floats, features: Mapping[str, Placed], weights: Floats 
     seen_weights = weights[seen] * weights[seen].sum() / np.square(weights[seen]).sum()
     terms = [_Term(name, placed, seen, seen_weights) for name, placed in features.items()]
     inputs = _fit_inputs(standard[seen], seen_weights, terms)
-    points = {term.name: term.points[term.group_of] for term in inputs if np.ptp(term.points) > NEGLIGIBLE_EFFECT}
+    points = {
+        term.name: term.points[term.group_of] for term in inputs if np.ptp(term.points) > constants.NEGLIGIBLE_EFFECT
+    }
     left = standard[unseen] - sum(worth[features[name].places[unseen]] for name, worth in points.items())
     whole = _spread(standard[unseen], weights[unseen])
     explained = max(1 - (_spread(left, weights[unseen]) / whole) ** 2, 0.0) if whole else 0.0
@@ -81,7 +74,7 @@ def _fit_inputs(score: Floats, weights: Floats, terms: Sequence[_Term]) -> Seque
     ranks are nearer to a sum than the score is, they choose the terms.
     """
     unexplained = _backfit(score, weights, terms)
-    if unexplained < _NEARLY_ADDITIVE:
+    if unexplained < constants.NEARLY_ADDITIVE:
         return terms
     on_ranks = [copy(term) for term in terms]
     if _backfit(_bell_shaped(score, weights), weights, on_ranks) >= unexplained:
@@ -144,7 +137,7 @@ def _rescale(score: Floats, left: Floats, weights: Floats, terms: Sequence[_Term
     # Not `@`: its threads wait for each other, which on a busy machine takes ten times as long as the sums do.
     products, wanted = np.einsum("ir,jr->ij", weighted, shapes), np.einsum("ir,r->i", weighted, score)
     products += np.diag(1e-9 * products.diagonal() + 1e-30)
-    least = max(_FEATURE_GAIN * _variance(left, weights) / weights.sum(), _LEAST_PART)
+    least = max(constants.FEATURE_GAIN * _variance(left, weights) / weights.sum(), constants.LEAST_OWN_PART)
     kept, scales = np.arange(len(terms)), np.zeros(len(terms))
     while len(kept):
         inverse = np.linalg.inv(products[np.ix_(kept, kept)])
@@ -197,13 +190,14 @@ class _Term:
         if self.points.any():
             own = self.by_row()
             support = own * (left + own * weights)
-            if support.sum() < _LEAST_SUPPORT * math.sqrt(np.square(support).sum()):
+            if support.sum() < constants.LEAST_SUPPORT * math.sqrt(np.square(support).sum()):
                 left += own * weights
                 self.points = np.zeros(len(self.points))
 
     def is_substantial(self) -> bool:
         """Whether its points move many rows a little, or a few rows far."""
-        return bool(_spread(self.points, self._weights) > 0.03 or np.ptp(self.points) > 0.5)
+        spread = _spread(self.points, self._weights)
+        return bool(spread > constants.INPUT_SPREAD or np.ptp(self.points) > constants.INPUT_RANGE)
 
     def _sums(self, left: Floats) -> Floats:
         return np.asarray(np.bincount(self._groups, left, len(self.points)), float)
@@ -214,10 +208,14 @@ class _Term:
         points = sums / weights
         gains = [sums[ordered:-1] * points[ordered:-1]]
         if ordered:
-            points[:ordered], step_gains = _with_clear_steps(sums[:ordered], weights[:ordered], _STEP_GAIN * noise)
+            points[:ordered], step_gains = _with_clear_steps(
+                sums[:ordered], weights[:ordered], constants.STEP_GAIN * noise
+            )
             gains.append(step_gains)
         points[-1] = 0
-        return points if np.concatenate(gains).max(initial=0) > _FEATURE_GAIN * noise else np.zeros(len(points))
+        return (
+            points if np.concatenate(gains).max(initial=0) > constants.FEATURE_GAIN * noise else np.zeros(len(points))
+        )
 
 
 def _groups(rows: NDArray[np.intp], ordered: int) -> tuple[NDArray[np.intp], int, int]:

@@ -8,7 +8,7 @@ import numpy as np
 from psi_core.stats.baseline import Baseline
 from psi_core.stats.binning.bins import Bins, NumericBins
 from psi_core.stats.cells import Floats
-from psi_core.stats.constants import LEAST_EXPLAINED, NEGLIGIBLE_EFFECT
+from psi_core.stats.constants import EXPLAINED_MOVE, LEAST_EXPLAINED, NEGLIGIBLE_EFFECT
 from psi_core.stats.profile import Counts, Profile
 from psi_core.stats.results import ColumnResult, ScoreMove, Status
 
@@ -95,7 +95,7 @@ def _moved_alone(
     if not (score.drift_severity or any(cutoff.status.severity for cutoff in score.cutoffs)):
         return False
     total = math.fsum(effects.values())
-    if abs(total) > negligible and (change is None or total / (change or total) >= 0.5):
+    if abs(total) > negligible and (change is None or total / (change or total) >= EXPLAINED_MOVE):
         return False
     moved = [
         feature.name
