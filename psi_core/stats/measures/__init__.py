@@ -1,4 +1,4 @@
-"""Measures: numbers for how far a column has moved. Each module here defines one, as `MEASURE`."""
+"""Measures: numbers for how far a column has moved. Each `Measure` in a module here is found and used."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -45,7 +45,8 @@ class Measure:
 @cache
 def all_measures() -> tuple[Measure, ...]:
     """PSI, then the other distances, then the values, each by name."""
-    found = [import_module(f"{__name__}.{module.name}").MEASURE for module in iter_modules(__path__)]
+    modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+    found = {value for module in modules for value in vars(module).values() if isinstance(value, Measure)}
     return tuple(sorted(found, key=lambda measure: (measure.name != "psi", not measure.is_distance, measure.name)))
 
 
