@@ -86,6 +86,10 @@ ROW_DEVIATIONS = 5
 """An unusual row count is also this many standard deviations away, by its own spread and by chance."""
 USUAL_PERIODS = 12
 """The usual row count is the median of at most this many recent periods: a quarter of weeks."""
+MONTHLY_PART = 2 / 3
+"""A peak or a dip is usual on a day of the month if this part of the earlier months had one like it."""
+MONTHLY_MARGIN, MONTHLY_DEVIATIONS = 0.125, 3
+"""Two such counts are alike within this part of the rows, which is half the usual room, or so many chance errors."""
 QUIET_DAYS, QUIET_PART = 3, 0.25
 """Days that may pass without a row in a feed not yet known: a long weekend, or this part of a long period."""
 QUIET_FILLED, WORKING_FILLED = 0.25, 0.75

@@ -227,9 +227,9 @@ def _is_monthly(period: Period, rows: int, known: Mapping[Period, float]) -> boo
         return {-1 if (day + _DAY).day == 1 else day.day for day in span.each_day}
 
     short = [(days_of_month(earlier), held) for earlier, held in known.items() if earlier.days == period.days < 28]
-    margin = max(rows * (constants.ROW_FACTORS[1] - 1) / 2, 3 * math.sqrt(rows))
+    margin = max(constants.MONTHLY_MARGIN * rows, constants.MONTHLY_DEVIATIONS * math.sqrt(rows))
     for day in days_of_month(period):
         is_near = [abs(held - rows) <= margin for days, held in short if day in days]
-        if sum(is_near) >= max(2, 2 / 3 * len(is_near)):
+        if sum(is_near) >= max(constants.HABIT_TIMES, constants.MONTHLY_PART * len(is_near)):
             return True
     return False

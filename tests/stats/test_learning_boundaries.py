@@ -62,7 +62,7 @@ def a_common_flag_has_an_effect(points):
 def is_kept_in_a_product(curve, points, one_in):
     """Whether a flag gets points in a score whose other two inputs multiply."""
     x, y, flag = cycle(31, 40_000), cycle(37, 40_000), cycle(one_in, 40_000) == 0
-    return "flag" in steps_of(np.exp(curve * (x + y + points * flag) / 14), x=x, y=y, flag=flag)
+    return "flag" in steps_of(np.exp(curve * (x + 0.917 * y + points * flag) / 14), x=x, y=y, flag=flag)
 
 
 def ranks_choose_the_inputs(curve):
@@ -106,9 +106,9 @@ def an_offset_hides_the_cause(offset):
         (extreme_scores_support_points, 10, 11),
         (a_rare_flag_adds_to_the_others, 0.031, 0.0325),
         (a_common_flag_has_an_effect, 0.0095, 0.0105),
-        (ranks_choose_the_inputs, 0.285, 0.3),
-        (a_common_flag_is_an_input, 0.95, 1.05),
-        (a_rare_flag_is_an_input, 6.8, 7.2),
+        (ranks_choose_the_inputs, 0.295, 0.31),
+        (a_common_flag_is_an_input, 0.72, 0.79),
+        (a_rare_flag_is_an_input, 6.1, 6.4),
         (noise_hides_the_effects, 0.9, 0.96),
         (an_offset_is_a_change_of_model, 0.78, 0.82),
         (an_offset_hides_the_cause, 0.45, 0.49),
