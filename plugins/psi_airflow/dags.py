@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import partial, update_wrapper
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,8 @@ _CRON = {
 _FAR_BACK = datetime(1990, 1, 1, tzinfo=UTC)
 """A run dated before a DAG's start succeeds without running a task."""
 
+_SHORT_POLL = timedelta(seconds=30)
+
 _NO_EXPECTATIONS = "This monitor has no expectations to run. `evaluate` makes the built-in checks."
 
 _MONITOR_NOTES = """Measures PSI and missing rates for each {schedule} period, in {timezone}.
@@ -58,18 +60,19 @@ def build_dags(folder: str | PathLike[str] | None = None) -> dict[str, DAG]:
     wanted = get_parsing_context().dag_id  # Set when a task starts, which needs its own DAG alone.
     builders: dict[str, Callable[[str], DAG]] = {}
     files = _load(folder)
+    names = {loaded.name for loaded in files.values() if isinstance(loaded, Monitor)}
     for path, loaded in files.items():
         if isinstance(loaded, InputError):
             builders[f"psi_{_as_id(path.stem)}.broken"] = partial(_broken_dag, path, loaded)
         elif isinstance(loaded, DigestSettings):
             builders["psi_digest"] = partial(_digest_dag, loaded, path.parent)
         else:
-            builders[f"psi_{loaded.name}"] = partial(_monitor_dag, loaded)
+            outcomes_id = None
+            if any(era.settings.outcome for era in loaded.eras):
+                mark = "." if f"{loaded.name}_outcomes" in names else "_"  # Another monitor may be called that.
+                builders[outcomes_id := f"psi_{loaded.name}{mark}outcomes"] = partial(_outcomes_dag, loaded)
+            builders[f"psi_{loaded.name}"] = partial(_monitor_dag, loaded, outcomes_id)
             builders[f"psi_{loaded.name}_baseline"] = partial(_baseline_dag, loaded)
-    for loaded in files.values():
-        if isinstance(loaded, Monitor) and any(era.settings.outcome for era in loaded.eras):
-            mark = "." if f"psi_{loaded.name}_outcomes" in builders else "_"  # Another monitor may be called that.
-            builders[f"psi_{loaded.name}{mark}outcomes"] = partial(_outcomes_dag, loaded)
     if senders := [loaded for loaded in files.values() if isinstance(loaded, Monitor) and loaded.settings.notify]:
         # Each DAG file that names a folder of its own needs a DAG id of its own.
         builders[f"psi.outbox.{_as_id(Path(folder).name)}" if folder else "psi.outbox"] = partial(_outbox_dag, senders)
@@ -97,7 +100,7 @@ def _load(folder: str | PathLike[str] | None) -> dict[Path, Monitor | DigestSett
     return loaded
 
 
-def _monitor_dag(monitor: Monitor, dag_id: str) -> DAG:
+def _monitor_dag(monitor: Monitor, outcomes_id: str | None, dag_id: str) -> DAG:
     settings = monitor.settings
     dag = _dag(
         monitor,
@@ -114,6 +117,9 @@ def _monitor_dag(monitor: Monitor, dag_id: str) -> DAG:
         last = _step(dag, monitor, tasks.check_quality, last, **watched)
     else:  # Each task that `evaluate` waits for costs a second or two.
         last >> EmptyOperator(dag=dag, task_id="check_quality", doc_md=_NO_EXPECTATIONS)
+    if outcomes_id and settings.notify:
+        waiting = update_wrapper(partial(outcome_tasks.wait_for_count, outcomes_id), outcome_tasks.wait_for_count)
+        last >> (last := _sensor(dag, monitor, waiting, poke_interval=min(settings.wait.poll, _SHORT_POLL), **watched))
     last = _step(dag, monitor, tasks.evaluate, last, PsiEvaluation, **watched)
     for verdict in VERDICTS:
         _step(dag, monitor, tasks.show_verdict, last, PsiVerdict, **task_options(verdict))
@@ -144,7 +150,17 @@ def _outcomes_dag(monitor: Monitor, dag_id: str) -> DAG:
     watched: dict[str, Any] = {"on_failure_callback": partial(outcome_tasks.raise_outcomes_alert, monitor)}
     arrived = _sensor(dag, monitor, outcome_tasks.wait_for_outcomes, **watched)
     judged = _sensor(dag, monitor, outcome_tasks.wait_for_drift)
-    judged.set_upstream(_step(dag, monitor, outcome_tasks.count_outcomes, arrived, **watched))
+    judged.set_upstream(
+        _step(
+            dag,
+            monitor,
+            outcome_tasks.count_outcomes,
+            arrived,
+            PsiVerdict,
+            map_index_template=LABEL_TEMPLATE,
+            **watched,
+        )
+    )
     _step(dag, monitor, outcome_tasks.send_messages, judged)
     return dag
 
@@ -184,8 +200,8 @@ def _dag(monitor: Monitor, dag_id: str, schedule: Schedule | None, **options: An
 def _sensor(dag: DAG, monitor: Monitor, function: Callable[[Job], bool], **options: Any) -> BaseOperator:
     wait = monitor.settings.wait
     # The function gives up by itself, so that missing data is a no_data alert. This timeout is a backstop.
-    timeout = 2 * (wait.longest + wait.poll) + monitor.settings.airflow.task_timeout
-    options |= {"mode": "reschedule", "poke_interval": wait.poll, "timeout": timeout}
+    timeout = 2 * (wait.longest + wait.poll + outcome_tasks.LONGEST_HOLD) + monitor.settings.airflow.task_timeout
+    options = {"mode": "reschedule", "poke_interval": wait.poll, "timeout": timeout, **options}
     return PsiSensor(
         dag=dag, task_id=function.__name__, doc_md=function.__doc__, call=Call(function, monitor), **options
     )

@@ -57,8 +57,10 @@ def _save(run: DagRun, note: str, session: Session) -> None:
 
 
 def _line(tasks: dict[str, TaskInstance], session: Session) -> str | None:
-    """The label of the verdict that ran, as a link; or else the sensor's, which names the period."""
+    """The label of the task that has the verdict, as a link; or else one that names the period, or says why not."""
     for name, task in tasks.items():
-        if name.startswith("verdict_") and task.state == "success" and task.rendered_map_index:
+        if name.startswith(("verdict_", "count_outcomes")) and task.state == "success" and task.rendered_map_index:
             return f"[{task.rendered_map_index}](<{task.xcom_pull(name, key='dashboard', session=session)}>)"
-    return tasks["wait_for_snapshot"].rendered_map_index if "wait_for_snapshot" in tasks else None
+    return next(
+        (tasks[name].rendered_map_index for name in ("wait_for_snapshot", "count_outcomes") if name in tasks), None
+    )

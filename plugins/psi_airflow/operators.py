@@ -83,7 +83,7 @@ class DashboardLink(BaseOperatorLink):
 
 
 class PsiVerdict(PsiStep):
-    """A task that stands for one verdict, and runs only if the period has it."""
+    """A task that shows a verdict, with a link to its page."""
 
     operator_extra_links = (DashboardLink(),)
 

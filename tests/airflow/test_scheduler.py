@@ -9,13 +9,16 @@ from pathlib import Path
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
+import pandas as pd
 import pytest
+import yaml
 
 from psi_airflow.local.airflow import LocalAirflow
 from psi_core.store.database import Store
 from tests.support.airflow_api import AirflowApi
 from tests.support.inboxes import webhook
 from tests.support.monitors import FIRST_MONDAY, Bench, psi_command, query, week
+from tests.support.outcomes import loans
 from tests.support.pages import chromium
 from tests.support.servers import free_port, wait_until
 
@@ -33,6 +36,29 @@ def midnight(day):
     return datetime.combine(day, datetime.min.time(), ZONE).astimezone(UTC)
 
 
+def write_cards(folder, path):
+    """A monitor whose last week has drifted, and whose week before ranks worse."""
+    folder.mkdir()
+    rows = pd.concat([loans(LATEST - 2), loans(LATEST - 1, strength=0.4), loans(LATEST, shift=1)])
+    rows[["at", "score"]].to_parquet(folder / "scores.parquet")
+    with closing(sqlite3.connect(folder / "outcomes.db")) as outcomes:
+        rows.to_sql("loans", outcomes)
+    source = {"url": f"sqlite:///{folder}/outcomes.db?timeout=120", "table": "loans", "time_column": "at"}
+    settings = {
+        "name": "cards",
+        "schedule": "weekly",
+        "source": {"path": str(folder / "scores.parquet"), "time_column": "at"},
+        "baseline": {"start": week(LATEST - 2).start, "end": week(LATEST - 1).start, "refresh": False},
+        "scores": ["score"],
+        "outcome": {"column": "bad", "after": 1, "source": source},
+        "notify": [{"url": "airflow://cards_chat"}],
+        "wait": {"poll": "2s"},
+        "airflow": {"retry_delay": "1s"},  # A busy scheduler may fail a sensor that is rescheduled so soon.
+        "timezone": ZONE.key,
+    }
+    path.write_text(yaml.safe_dump(settings))
+
+
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     folder = tmp_path_factory.mktemp("airflow")
@@ -45,6 +71,7 @@ def stack(tmp_path_factory):
         notify=[{"url": "airflow://team_chat"}],
         airflow={"retries": 0},
     )
+    write_cards(folder / "cards", bench.folder / "cards.yaml")
     (bench.folder / "typo.yaml").write_text(bench.path.read_text().replace("loans", "typo").replace("scores", "scors"))
     an_hour_ago = time.time() - 3600
     for path in bench.folder.glob("*.yaml"):
@@ -62,6 +89,7 @@ def stack(tmp_path_factory):
         api = AirflowApi(airflow.url, airflow.password)
         secret_url = chat.url("hunter2token")
         api.call("POST", "/connections", connection_id="team_chat", conn_type="generic", password=secret_url)
+        api.call("POST", "/connections", connection_id="cards_chat", conn_type="generic", password=chat.url("cards"))
         yield SimpleNamespace(api=api, bench=bench, messages=chat.messages, airflow=airflow, home=airflow.home)
 
 
@@ -170,6 +198,22 @@ def test_a_rerun_updates_the_asset_only_if_it_changes_something_and_clearing_eva
     assert note.endswith("Ann checks")
     assert "stable" not in note
     assert "stable" not in str(api.call("GET", f"{api.path(run)}/taskInstances/{STABLE}")["rendered_map_index"])
+
+
+def test_drift_and_outcomes_of_one_moment_are_told_in_one_message(stack):
+    """The outcomes' database is locked until drift is ready to be judged."""
+    api, folder, dags = stack.api, stack.home.parent / "cards", ("psi_cards_outcomes", "psi_cards")
+    with closing(sqlite3.connect(folder / "outcomes.db")) as outcomes:
+        outcomes.execute("BEGIN EXCLUSIVE")
+        for dag_id in dags:
+            api.unpause(dag_id)
+        (run,) = wait_until(lambda: api.runs("psi_cards", "scheduled"), "the run", pause=0.3)
+        wait_until(lambda: api.tasks(run)["wait_for_count"] == "up_for_reschedule", "the wait", 120, pause=0.3)
+    of_outcomes, of_drift = (api.finished(dag_id, "scheduled", 1)[0] for dag_id in dags)
+    (message,) = stack.messages("cards")
+    assert {alert["kind"] for alert in message["alerts"]} == {"drift", "performance"}
+    assert (of_outcomes["state"], of_drift["state"]) == ("success", "success")
+    assert of_outcomes["note"].startswith(f"PSI, [outcomes of week of {week(LATEST - 1).start}: critical](<http")
 
 
 def test_a_broken_monitor_file_shows_its_latest_error(stack):

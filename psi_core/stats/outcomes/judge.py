@@ -17,7 +17,7 @@ from psi_core.stats.settings import Method, OutcomeMethod, Thresholds
 _NORMAL = NormalDist()
 _REACH = _NORMAL.inv_cdf(0.975)
 """An interval reaches this many standard errors either way."""
-_WORST_FIRST = (Status.CRITICAL, Status.WARNING, Status.INCONCLUSIVE, Status.STABLE)
+WORST_FIRST = (Status.CRITICAL, Status.WARNING, Status.INCONCLUSIVE, Status.NO_DATA, Status.STABLE)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class _ScoreJudge:
         result = self._with_level(result, before, now)
         if before and _has_enough(before):
             result = self._with_ranking(result, self._gini(before), self._gini(now))
-        return replace(result, status=min(result.ranking, result.level, key=_WORST_FIRST.index))
+        return replace(result, status=min(result.ranking, result.level, key=WORST_FIRST.index))
 
     @property
     def _direction(self) -> int:
