@@ -39,6 +39,7 @@ def test_untouched_results_verify_whatever_their_settings_and_revisions(tmp_path
         ("DELETE FROM psi_alert_history WHERE kind = 'drift'", "drift alert score: recomputed, but not stored"),
         ("UPDATE psi_revisions SET rows = 5", "rows: stored 5, recomputed 1,000"),
         ("UPDATE psi_profiles SET content = '{'", "damaged"),
+        ("UPDATE psi_profiles SET cells = substr(cells, 1, 40)", "damaged"),
         ("DELETE FROM psi_baselines WHERE kind = 'rolling'", "baseline version is gone"),
     ],
 )

@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from compression.zstd import ZstdError
 from dataclasses import replace
 from typing import Any
 from zipfile import BadZipFile
@@ -31,6 +32,8 @@ from psi_core.store.results import get_verdict
 from psi_core.store.revisions import Revision
 
 DAMAGED = "its rows in the store are damaged, or its baseline version is gone"
+UNREADABLE = ValueError, LookupError, BadZipFile, ZstdError, zlib.error, sa.exc.NoResultFound
+"""What reading such rows raises."""
 _Pairings = Mapping[BaselineKind, Pairing]
 
 
@@ -44,7 +47,7 @@ def verified(runtime: Runtime, revision: Revision, monitor: Monitor | None = Non
         with runtime.store.reading() as connection:
             pairings, history = pairings_of(connection, revision), history_of(connection, revision)
             stored = get_verdict(connection, revision.id)
-    except ValueError, LookupError, BadZipFile, zlib.error, sa.exc.NoResultFound:
+    except UNREADABLE:
         return 0, [DAMAGED]
     # A weighted baseline's bin table has rounded counts.
     unweighted = [result for result in stored.results if not pairings[result.baseline].baseline.weighting]

@@ -1,16 +1,13 @@
 """Recomputing stored results of outcomes, from their stored counts or from the source. Nothing is written."""
 
-import zlib
 from collections.abc import Iterator
-
-import sqlalchemy as sa
 
 from psi_core.config.kept import method_among
 from psi_core.config.monitor import Monitor
 from psi_core.engine.outcomes import count_outcomes
 from psi_core.errors import InputError
 from psi_core.method_version import METHOD_VERSION
-from psi_core.pipeline.checks.verify import DAMAGED, differences
+from psi_core.pipeline.checks.verify import DAMAGED, UNREADABLE, differences
 from psi_core.pipeline.outcomes.judging import outcome_snapshot
 from psi_core.pipeline.runtime import Runtime
 from psi_core.stats.outcomes.judge import OutcomeVerdict, judge_outcomes
@@ -29,7 +26,7 @@ def verified_outcomes(
             counts = get_counts(connection, revision.counts_id or "")
             before = get_counts(connection, revision.baseline_counts_id) if revision.baseline_counts_id else None
             baseline = get_baseline(connection, revision.monitor, revision.development_version).baseline
-    except ValueError, LookupError, zlib.error, sa.exc.NoResultFound:
+    except UNREADABLE:
         return 0, [DAMAGED]
     if revision.method_version != METHOD_VERSION:
         return 0, []
