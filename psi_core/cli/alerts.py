@@ -13,10 +13,11 @@ from psi_core.alerts.history import list_alerts
 from psi_core.alerts.life import Alert
 from psi_core.cli import alert_views
 from psi_core.cli.alert_views import print_alert, print_done
-from psi_core.cli.arguments import Level, day_option, with_groups
+from psi_core.cli.arguments import day_option, with_groups
 from psi_core.config.running import parse_duration
 from psi_core.errors import InputError, did_you_mean
 from psi_core.pipeline.runtime import Runtime
+from psi_core.stats.alert_kinds import Severity
 from psi_core.stats.results import AlertKind
 from psi_core.store.alerts import monitor_of
 from psi_core.store.history import column_names
@@ -27,7 +28,7 @@ alerts = typer.Typer(no_args_is_help=True)
 OfKind = Annotated[str | None, typer.Option("--kind", help="Only this kind, such as drift or missing_rate.")]
 OfColumn = Annotated[str | None, typer.Option("--column", help="Only this column's.")]
 OfSegment = Annotated[str | None, typer.Option("--segment", help="Only this segment's, such as channel=app.")]
-OfSeverity = Annotated[Level | None, typer.Option("--severity", help="Only this severity.")]
+OfSeverity = Annotated[Severity | None, typer.Option("--severity", help="Only this severity.")]
 Because = Annotated[str, typer.Option("--reason", help="Why, for the trail.")]
 Author = Annotated[str | None, typer.Option("--author", help="Who, for the trail. Default: your login.")]
 For = Annotated[str | None, typer.Option("--for", metavar="DURATION", help="How long it lasts, such as 12h, 7d or 4w.")]
@@ -148,15 +149,17 @@ def _monitors(runtime: Runtime, name: str | None) -> list[KnownMonitor]:
 
 
 def _matching(
-    runtime: Runtime, monitor: KnownMonitor, choice: _Choice, severity: Level | None, ended: bool = False
+    runtime: Runtime, monitor: KnownMonitor, choice: _Choice, severity: Severity | None, ended: bool = False
 ) -> list[Alert]:
     scope = choice.scope
     with runtime.store.reading() as connection:
         found = list_alerts(connection, monitor.name, runtime.clock(), ended=ended, echoes=bool(choice.segment))
-    return [alert for alert in found if scope.holds(alert.key) and severity in (None, alert.latest.severity.value)]
+    return [alert for alert in found if scope.holds(alert.key) and severity in (None, alert.latest.severity)]
 
 
-def _targets(runtime: Runtime, choice: _Choice, severity: Level | None = None) -> list[tuple[KnownMonitor, list[int]]]:
+def _targets(
+    runtime: Runtime, choice: _Choice, severity: Severity | None = None
+) -> list[tuple[KnownMonitor, list[int]]]:
     """The monitors to act on, each with its ids if ids were given."""
     if bool(choice.ids) == (choice.has_filter or bool(severity)):
         raise InputError("give either ids, or filters such as --monitor and --column, or --all.")

@@ -11,13 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from psi_core.stats.alert_kinds import Severity
+
 if TYPE_CHECKING:
     from psi_core.stats.results import Finding
-
-
-class Level(StrEnum):
-    WARNING = "warning"
-    CRITICAL = "critical"
 
 
 class LanguageCode(StrEnum):
@@ -44,7 +41,7 @@ def day_option(*names: str, help: str) -> typer.models.OptionInfo:
 MonitorArgument = Annotated[str, typer.Argument(metavar="MONITOR", help="A monitor's name, or its file's path.")]
 MonitorOrAll = Annotated[str | None, typer.Argument(metavar="[MONITOR]", help="A monitor's name, or its file's path.")]
 AllMonitors = Annotated[bool, typer.Option("--all", help="Every monitor of the folder. A failure stops no other.")]
-FailOn = Annotated[Level | None, typer.Option(help="Exit with status 3 if an alert is this severe.")]
+FailOn = Annotated[Severity | None, typer.Option(help="Exit with status 3 if an alert is this severe.")]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -64,8 +61,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
-def exit_if_reached(level: Level | None, findings: Iterable[Finding]) -> None:
-    if level and any(level is Level.WARNING or finding.severity.value == level.value for finding in findings):
+def exit_if_reached(level: Severity | None, findings: Iterable[Finding]) -> None:
+    if level and any(finding.severity.rank >= level.rank for finding in findings):
         raise typer.Exit(3)
 
 

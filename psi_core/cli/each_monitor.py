@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from psi_core.cli.arguments import Level, exit_if_reached
+from psi_core.cli.arguments import exit_if_reached
 from psi_core.cli.terminal import print_table, say
 from psi_core.config.loading import monitors_folder
 from psi_core.config.monitor import Monitor
@@ -22,7 +22,7 @@ from psi_core.stats.results import Finding, Severity
 type Work = Callable[[Runtime, Monitor], Sequence[Finding]]
 
 
-def run_each(work: Work, name: str | None, every: bool, *, notify: bool, fail_on: Level | None) -> None:
+def run_each(work: Work, name: str | None, every: bool, *, notify: bool, fail_on: Severity | None) -> None:
     """Does the work for the named monitor or for all, and exits with the status that `psi --help` gives."""
     if bool(name) == every:
         raise InputError("give either a monitor or --all.")

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from psi_core.reports.views import results
 from psi_core.reports.views.results import HeatOrder, HeatRow
 from psi_core.store.results import get_results
-from psi_core.web.selection import Choice, read_state, select
+from psi_core.web.selection import Choice, select
 from psi_core.web.visit import Page, Text, Visiting
 
 _HEAT_PERIODS = 20
@@ -31,9 +31,8 @@ class ColumnChoice(Choice):
 @router.get("/monitors/{monitor}")
 def monitor_page(visit: Visiting, monitor: str, choice: Annotated[MonitorChoice, Query()]) -> Response:
     with visit.site.store.reading() as connection:
-        state = read_state(connection, visit, monitor, choice)
-        if not (selection := select(connection, visit, state, choice)):
-            return visit.page("waiting.html", state=state, links=visit.links.of(monitor), tab="results")
+        if isinstance(selection := select(connection, visit, monitor, choice), Response):
+            return selection
         window, place = selection.window(_HEAT_PERIODS), (selection.baseline, selection.segment)
         rows = results.heat_map(results.read_cells(connection, window, *place), window, selection.judged)
         find, effects = choice.find.strip(), selection.matters.notable
@@ -42,7 +41,7 @@ def monitor_page(visit: Visiting, monitor: str, choice: Annotated[MonitorChoice,
         return visit.page(
             "monitor.html",
             selection=selection,
-            state=state,
+            state=selection.state,
             links=selection.links,
             status=results.period_statuses(connection, [selection.judged])[selection.judged.id],
             window=window,
@@ -63,16 +62,15 @@ def _leading(rows: Sequence[HeatRow]) -> list[str]:
 @router.get("/monitors/{monitor}/column")
 def column_page(visit: Visiting, monitor: str, choice: Annotated[ColumnChoice, Query()]) -> Response:
     with visit.site.store.reading() as connection:
-        state = read_state(connection, visit, monitor, choice)
-        if not (selection := select(connection, visit, state, choice)):
-            return visit.page("waiting.html", state=state, links=visit.links.of(monitor), tab="results")
+        if isinstance(selection := select(connection, visit, monitor, choice), Response):
+            return selection
         found = get_results(connection, selection.judged.id, segment=selection.segment, column=choice.name)
         by_baseline = {result.baseline: result for result in found}
         place = selection.window(), selection.baseline, selection.segment
         return visit.page(
             "column.html",
             selection=selection,
-            state=state,
+            state=selection.state,
             links=selection.links,
             name=choice.name,
             result=by_baseline.pop(selection.baseline, None),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 import sqlalchemy as sa
+from fastapi import Response
 from pydantic import BaseModel
 
 from psi_core.alerts.history import AlertRow
@@ -57,17 +58,14 @@ class PageSelection:
         return self.timeline.around(self.judged, size)
 
 
-def read_state(connection: sa.Connection, visit: Visit, monitor: str, choice: Choice) -> MonitorState:
-    """Only the latest revision of the latest period is sure to have no alert that has ended."""
+def select(connection: sa.Connection, visit: Visit, name: str, choice: Choice) -> PageSelection | Response:
+    """For a monitor with no results, the page that says so."""
+    # Only the latest revision of the latest period is sure to have no alert that has ended.
     ended = bool(choice.period or choice.revision)
-    return MonitorState.read(connection, visit.monitor(connection, monitor), visit.now, ended=ended)
-
-
-def select(connection: sa.Connection, visit: Visit, state: MonitorState, choice: Choice) -> PageSelection | None:
-    """None for a monitor with no results."""
-    asked, name = state.timeline.holding(choice.period), state.monitor.name
+    state = MonitorState.read(connection, visit.monitor(connection, name), visit.now, ended=ended)
+    asked = state.timeline.holding(choice.period)
     if not (judged := asked or state.latest):
-        return None
+        return visit.page("waiting.html", state=state, links=visit.links.of(name), tab="results")
     revisions = find_revisions(connection, name, period_start=judged.period_start)
     if choice.revision:
         ids = [revision.id for revision in revisions if revision.number == choice.revision]
