@@ -12,7 +12,7 @@ from psi_core.sources.listing import is_url
 
 _DATABASE_FILES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".duckdb": "duckdb"}
 _STORES = ("s3://", "gs://", "gcs://", "abfs://", "abfss://", "hdfs://", "file://")
-_LOGIN = re.compile(r"(?<=://)[^/@:]*:[^/]*@|(?i:password|pwd|token|secret)\w*=")
+_SECRET = re.compile(r"(?i)://([^/@:]*:.+@|.*(password|pwd|token|secret|\?.*(key|sig))\w*(=|%3D))")
 _FILE_URL = re.compile(r"(sqlite|duckdb):///(.+)")
 URL_VARIABLE = "SOURCE_URL"
 
@@ -52,21 +52,17 @@ def as_written(block: dict[str, Any], folder: Path | None) -> dict[str, Any]:
         relative = os.path.relpath(absolute, folder.resolve()) if folder else None
         return relative if relative and not Path(path).is_absolute() else str(absolute)
 
+    if _SECRET.search(re.sub(rf"(:|\w+=){VARIABLE.pattern}", "", place)):
+        return block | {key: f"${{{_variable_of(place)}}}"}
     if VARIABLE.search(place):
         return block
     if file := _FILE_URL.fullmatch(place):
         place = f"{file[1]}:///{moved(file[2])}"
     elif key == "path" and not is_url(place):
         place = moved(place)
-    elif _LOGIN.search(place):
-        place = _without_login(place) if key == "path" else f"${{{_variable_of(place)}}}"
     return block | {key: place}
 
 
 def _variable_of(url: str) -> str:
     """The shell has usually just expanded it."""
     return next((name for name, value in os.environ.items() if value == url and name != "_"), URL_VARIABLE)
-
-
-def _without_login(url: str) -> str:
-    return re.sub(r"(?<=://)[^/]*@", "${AWS_ACCESS_KEY_ID}:${AWS_SECRET_ACCESS_KEY}@", url)

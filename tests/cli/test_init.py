@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from psi_core.cli import main
+from psi_core.starter.place import as_written
 
 ROWS = 3000
 
@@ -95,6 +96,22 @@ def test_a_password_stays_out_of_the_file(loans, postgres, monkeypatch):
     monkeypatch.setenv("WAREHOUSE_URL", url)
     assert written(url, "--table", "scored")["source"]["url"] == "${WAREHOUSE_URL}"
     assert psi("run", "monitors/loans.yaml", "--period", "2025-04-07") == 0
+
+
+@pytest.mark.parametrize(
+    ("key", "place", "is_secret"),
+    [
+        ("url", "postgresql://psi:hunter/2@localhost/risk", True),
+        ("url", "postgresql://psi:hunter2@${HOST}/risk", True),
+        ("url", "mssql+pyodbc:///?odbc_connect=UID%3Dpsi%3BPWD%3Dhunter2", True),
+        ("path", "abfss://lake@account.example.com/scored/?sv=2026&sig=hunter2", True),
+        ("path", "s3://psi:hunter2@lake/scored/", True),
+        ("url", "postgresql://psi:${PASSWORD}@localhost:5432/risk?sslpassword=${PHRASE}", False),
+        ("path", "s3://lake/scored/day_key=20260302/?endpoint_override=localhost:9000", False),
+    ],
+)
+def test_a_secret_in_any_part_of_a_url_is_not_written(key, place, is_secret):
+    assert as_written({key: place}, None) == {key: "${SOURCE_URL}" if is_secret else place}
 
 
 def test_ambiguous_dates_name_the_option(loans, capsys):
