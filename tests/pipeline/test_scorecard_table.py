@@ -136,11 +136,18 @@ def test_a_table_of_points_gives_its_bins_to_a_baseline_of_rows(bench):
     assert (counts(results["age"])["< 30"], results["age"].points_shift) == ((50, 100), pytest.approx(-10))
 
 
+def test_a_label_that_loses_its_rows_later_is_drift(judge, bench):
+    table = "column,bin,share\nhousing,own,50\nhousing,rent,50\n"
+    assert judge(table, housing=["own", "rent"] * 100)["housing"].psi == 0
+    assert judge(table, housing=["own", "lease"] * 100)["housing"].status == "critical"
+
+
 @pytest.mark.parametrize(
     ("lines", "scores", "message"),
     [
         ("age,young,50\nage,old,50", [], 'no row has the label "young"'),
         ("housing,ANY + RENT,50\nhousing,OWN,50", [], 'no row has the label "ANY + RENT"'),
+        ("housing,ANY | RENT,50\nhousing,OWEN,50", [], 'no row has the label "OWEN"'),
         ("housing,< 2,50\nhousing,>= 2,50", [], '"< 2" is a range, but the column holds text'),
         ("age,< 30,50\nage,>= 30,50", ["score"], "Give `baseline` rows as well"),
     ],

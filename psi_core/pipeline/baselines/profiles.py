@@ -129,8 +129,7 @@ class PeriodProfiles:
             own = with_cutoffs(self.binning, method)
             (counted,) = count(snapshot, [with_cutoffs(self.binning_with(cuts), method)])
         if self.development.baseline.is_only_a_table:
-            remedy = f" Once the table is mended, use `psi baseline refit {self.monitor.name}`."
-            refuse_unfit_labels(self.development.baseline, counted, snapshot.label, remedy)
+            refuse_unfit_labels(self.development.baseline, counted, snapshot.label, stored_as=self.monitor.name)
         profile, _ = on_cuts(counted, (), {name: bins.grid_array for name, bins in _numeric(own, cuts)})
         fingerprint = snapshot.fingerprint()
         with self.runtime.store.writing(self.monitor.name) as connection:

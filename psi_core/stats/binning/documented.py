@@ -104,22 +104,29 @@ def documented_baseline(columns: Mapping[str, DocumentedColumn], rows: int | Non
     )
 
 
-def refuse_unfit_labels(baseline: Baseline, profile: Profile, where: str, remedy: str = "") -> None:
-    """Refuses a table whose labels do not describe these rows, which would otherwise pass for drift."""
+def refuse_unfit_labels(baseline: Baseline, profile: Profile, where: str, *, stored_as: str = "") -> None:
+    """Refuses a table whose labels do not describe these rows, which would otherwise pass for drift.
+
+    `stored_as` is the monitor whose data the table has fitted before. A label that then loses its rows is drift.
+    """
+    remedy = stored_as and f" Once the table is mended, use `psi baseline refit {stored_as}`."
     for name, bins in baseline.binning.columns.items():
-        for problem in _misfits(bins, counts) if (counts := profile.column(name)) else ():
+        table = None if stored_as else baseline.profile.column(name)
+        for problem in _misfits(bins, counts, table) if (counts := profile.column(name)) else ():
             raise InputError(f'the table of bins does not fit column "{name}" of {where}: {problem}{remedy}')
 
 
-def _misfits(bins: Bins, counts: Counts) -> Iterator[str]:
+def _misfits(bins: Bins, counts: Counts, table: Counts | None) -> Iterator[str]:
     if isinstance(bins, NumericBins):
         if counts.unreadable >= max(OWN_BIN_ROWS, NEARLY_ALL * (counts.unreadable + sum(counts.bins))):
             yield f'"{bins.labels[0]}" is a range, but the column holds text. For categories, set `kind: categorical`.'
         return
     *listed, others = counts.bins
-    for label, rows in zip(bins.group_labels, listed, strict=True) if others >= OWN_BIN_ROWS else ():
+    *expected, expected_others = [held * counts.rows / table.rows for held in table.bins] if table else counts.bins
+    for label, rows, due in zip(bins.group_labels, listed, expected, strict=True) if others >= OWN_BIN_ROWS else ():
         inside = (re.search(rf"(?<![\w.]){re.escape(value)}(?![\w.])", label) for value in counts.others)
-        if not rows and (not any(listed) or any(inside)):
+        is_misspelt = OWN_BIN_ROWS <= due <= 2 * (others - expected_others)
+        if not rows and (is_misspelt or not any(listed) or any(inside)):
             example = max(counts.others, key=counts.others.__getitem__, default=None)
             yield (
                 f'no row has the label "{label}", and {others:,} have no label'
