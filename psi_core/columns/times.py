@@ -132,7 +132,7 @@ class DayReader:
 
     def _counted(self, array: pa.Array) -> NDArray[Any]:
         if is_text(array.type):
-            array = pc.utf8_trim_whitespace(array.cast(pa.string()))
+            array = pc.replace_substring(pc.utf8_trim_whitespace(array.cast(pa.string())), ",", ".")
             array = pc.if_else(
                 pc.match_substring_regex(array, bare_number(".")), array, pa.nulls(len(array), pa.string())
             )

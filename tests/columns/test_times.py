@@ -56,6 +56,7 @@ def test_the_first_of_february_in_shanghai(value):
         (1738342800, "epoch_seconds"),
         ("1738342800000", "epoch_millis"),
         (45689.9, "excel"),
+        ("45689,9", "excel"),
         (23773, "sas"),
     ],
 )
