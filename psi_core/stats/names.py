@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import repeat
+from itertools import compress, repeat
 
 _WORD_GAP = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])")
 """What parts two words. A gap between digits is no such thing, since x_1_11 is not x_11_1."""
@@ -47,5 +47,6 @@ class KnownValues:
 
     def spelt_anew(self, values: Sequence[str]) -> dict[str, str]:
         """The known value for each of these that is a new spelling."""
-        pairs = zip(values, map(self._by_bare.get, bare_values(values)), strict=True)
-        return {value: known for value, known in pairs if known and value not in self._homes}
+        found = list(map(self._by_bare.get, bare_values(values)))
+        pairs = zip(compress(values, found), filter(None, found), strict=True)
+        return {value: known for value, known in pairs if value not in self._homes}

@@ -202,14 +202,14 @@ def test_letters_that_the_terminal_lacks_are_escaped(tmp_path):
 
 def test_check_points_at_settings_that_measure_nothing(psi, bench):
     week_of_rows(3).drop(columns="income").to_parquet(bench.folder / "data" / "3.parquet")
-    columns = {"score": {"edges": [600, 700]}, "region": {"groups": {"up": ["North"], "down": ["south"]}}}
+    columns = {"score": {"edges": [600, 700]}, "region": {"groups": {"up": ["nord"], "down": ["South"]}}}
     bench.configure(columns=columns | {"income": {"thresholds": {"psi": {"warning": 10}}}})
     advice = [line.strip() for line in psi("check", bench.path)[1].splitlines() if "Advice" in line]
     assert advice == [
         "Advice: some of its files lack a column, whose values count as missing (income).",
         "Advice: all of the baseline is in one bin, so check the scale of `edges` (score).",
         "Advice: PSI hardly ever reaches 5, and its thresholds are not percents (income).",
-        "Advice: no value of the baseline is in a group; case matters (up of region).",
+        "Advice: no value of the baseline is in a group (up of region).",
     ]
 
 

@@ -150,7 +150,7 @@ def _doubts(name: str, baseline: Baseline, settings: ColumnSettings) -> Iterator
             yield "all of the baseline is in one bin, so check the scale of `edges`", name
     elif settings.fit.groups:
         empty = (label for label, rows in zip(bins.group_labels, counts.bins, strict=False) if not rows)
-        yield from (("no value of the baseline is in a group; case matters", f"{group} of {name}") for group in empty)
+        yield from (("no value of the baseline is in a group", f"{group} of {name}") for group in empty)
     if settings.psi_thresholds(bins.nominal).warning >= 5:
         yield "PSI hardly ever reaches 5, and its thresholds are not percents", name
     if points := points_by_label(bins, settings.points or {}):
