@@ -18,7 +18,7 @@ from tests.support.airflow_api import AirflowApi
 from tests.support.servers import free_port
 
 FIRST, LAST, WEEKS = "2025-03-31", "2025-05-19", 8
-SMALL_WEEKS, SMALL_RUNS = 31, 5
+SMALL_WEEKS, SMALL_RUNS = 37, 11
 
 
 def seconds(record):
@@ -26,7 +26,10 @@ def seconds(record):
 
 
 def small_week(home, checkout):
-    """The median run of 10,000 rows by 10 columns, with default settings and twelve judged weeks before it."""
+    """The mean run of 10,000 rows by 10 columns, with default settings and twelve judged weeks before it.
+
+    The scheduler looks for work once a second, so times come in steps of a second, and a median would jump by one.
+    """
     (weeks := home / "weeks").mkdir()
     run(
         [
@@ -52,7 +55,7 @@ def small_week(home, checkout):
             api.call("POST", "/dags/psi_small/dagRuns", logical_date=None, conf={"period": str(start)})
             runs = api.finished("psi_small", "manual", count)
     assert {found["state"] for found in runs} == {"success"}
-    return statistics.median(map(seconds, runs))
+    return statistics.mean(map(seconds, runs))
 
 
 def large_weeks(home):

@@ -152,7 +152,10 @@ def backfill():
     source = data("timed_5000000x50.parquet")
     with tempfile.TemporaryDirectory() as home:
         (monitor := Path(home, "year.yaml")).write_text(MONITOR.format(name="year", path=source))
-        ours = run([*PSI, "backfill", monitor, "--from", "2025-03-31", "--to", "2026-03-29"], PSI_HOME=home)
+        command = [*PSI, "backfill", monitor, "--from", "2025-03-31", "--to", "2026-03-29"]
+        # The first run also brings the file into the system's cache, where the pandas script then finds it.
+        stores = [tempfile.mkdtemp(dir=home), tempfile.mkdtemp(dir=home), home]
+        ours = sorted(run(command, PSI_HOME=store) for store in stores)[1]
         pandas = run([*PANDAS, "backfill", source])
         agree_on_last_week(home, json.loads(pandas.output)[-1])
         faster("`psi backfill` of 52 weeks, against the pandas script", ours, pandas, 10)
@@ -170,7 +173,7 @@ def backfill():
 def comparing():
     for suffix, name, times in (("parquet", "Parquet", 3), ("csv", "CSV", None)):
         files = pair(suffix=suffix)
-        ours, pandas = race(compare(files), [*PANDAS, "compare", *files], repeats=3)
+        ours, pandas = race(compare(files), [*PANDAS, "compare", *files], repeats=9 if times else 3)
         agree(ours, pandas)
         faster(f"`psi compare` on {name}, against the pandas script", ours, pandas, times)
         report("its memory", ours, target="400 MiB", met=ours.mebibytes <= 400)
