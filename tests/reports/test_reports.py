@@ -1,7 +1,9 @@
 from datetime import date, timedelta
 
+import openpyxl
 import pytest
 
+from psi_core import compare
 from psi_core.alerts import actions
 from psi_core.errors import InputError
 from psi_core.pipeline import alerting
@@ -123,6 +125,16 @@ def test_a_report_that_cannot_be_written_says_why(tmp_path, capsys, monkeypatch,
     monkeypatch.chdir(tmp_path)
     status, _, errors = psi_command(capsys, "report", *arguments)
     assert (status, words in errors, list(tmp_path.glob("*r.*"))) == (2, True, [])
+
+
+def test_the_report_of_two_files_has_their_comparisons_status(tmp_path, capsys):
+    files, out = (tmp_path / "train.parquet", tmp_path / "march.parquet"), tmp_path / "report.xlsx"
+    for file, gaps in zip(files, (0.02, 0.3), strict=True):
+        week_of_rows(0, gaps=gaps).to_parquet(file)
+    psi_command(capsys, "compare", *files, "--out", out, "--set", "columns.income={alert: false, missing: drop}")
+    compared = compare(*files, columns={"income": {"alert": False, "missing": "drop"}})
+    assert (compared["income"].missing_status, compared.status) == ("critical", "stable")
+    assert next(row[1] for row in openpyxl.load_workbook(out)["Summary"].values if row[0] == "Status") == "stable"
 
 
 def test_two_files_get_the_same_report(tmp_path, capsys):
