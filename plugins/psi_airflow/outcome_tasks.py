@@ -50,7 +50,7 @@ def count_outcomes(job: Job) -> list[dict[str, Any]]:
             status = min((result.status for result in matured.verdict.results), key=WORST_FIRST.index)
             headline = f"outcomes of {job.monitor.calendar.title(period)}: {status}"
             alerts = [finding.line for finding in matured.verdict.findings if not finding.echo]
-            verdict = ShownVerdict(headline, matured.summary, alerts, dashboard_url(job, period))
+            verdict = ShownVerdict(headline, matured.summary, alerts, dashboard_url(job))
             verdict.log()
             verdict.publish(job.context)
             for result in (result for result in matured.verdict.results if not result.segment):

@@ -103,7 +103,7 @@ def evaluate(job: Job) -> dict[str, Any]:
     status = revision.outcome.value if is_quiet else _status(job)
     alerts = evaluation.verdict.alerts
     shown = ShownVerdict(
-        f"{job.title}: {status}", evaluation.summary, [alert.line for alert in alerts], dashboard_url(job, job.period)
+        f"{job.title}: {status}", evaluation.summary, [alert.line for alert in alerts], dashboard_url(job)
     )
     shown.log()
     for period in evaluation.judged_again:
@@ -136,11 +136,11 @@ def _status(job: Job) -> str:
         return period_statuses(connection, stored)[stored[0].id].value
 
 
-def dashboard_url(job: Job, period: Period) -> str:
+def dashboard_url(job: Job) -> str:
     from psi_core.notify.links import dashboard_links
 
     links = dashboard_links(job.monitor.settings)
-    return replace(links, root=links.root or "/psi").of(job.monitor.name).overview(period)
+    return replace(links, root=links.root or "/psi").of(job.monitor.name).overview(job.period)
 
 
 def show_verdict(job: Job) -> None:
