@@ -13,7 +13,17 @@ from psi_core.stats.outcomes.counts import OutcomeCounts
 from psi_core.stats.outcomes.judge import OutcomeVerdict, judge_outcomes
 from psi_core.stats.profile import ALL_ROWS, Profile
 from psi_core.stats.reasons import in_english
-from psi_core.stats.results import LISTED_APART, ColumnResult, CutoffResult, Finding, ScoreMove, Status, Verdict, merged
+from psi_core.stats.results import (
+    LISTED_APART,
+    ColumnResult,
+    CutoffResult,
+    Finding,
+    ScoreMove,
+    Status,
+    Verdict,
+    merged,
+    worst,
+)
 from psi_core.stats.rules.outcomes import in_words
 from psi_core.stats.rules.period import period_findings
 from psi_core.stats.rules.rule import PeriodFacts
@@ -67,8 +77,6 @@ class Comparison:
     @property
     def status(self) -> Status:
         """The worst of its columns and alerts."""
-        from psi_core.reports.views.results import worst
-
         return worst([*(result.status for result in self.columns), *(finding.severity for finding in self.alerts)])
 
     @property

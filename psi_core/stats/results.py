@@ -27,6 +27,29 @@ class Status(StrEnum):
         return Severity(self) if self in (Status.WARNING, Status.CRITICAL) else None
 
 
+WORST_FIRST = (Status.CRITICAL, Status.ERROR, Status.WARNING, Status.NO_DATA, Status.INCONCLUSIVE, Status.STABLE)
+RANK: dict[str, int] = {status: index for index, status in enumerate(WORST_FIRST)}
+COLUMN_KINDS = (AlertKind.NEW_CATEGORY, AlertKind.QUALITY, AlertKind.CUTOFF, AlertKind.MISSING_RATE, AlertKind.DRIFT)
+"""The kinds of finding that count towards a column's status."""
+
+
+def worst(statuses: Iterable[str]) -> Status:
+    return WORST_FIRST[min(map(RANK.__getitem__, statuses), default=RANK[Status.NO_DATA])]
+
+
+def overall_status(
+    status: str, missing_status: str, severities: Mapping[AlertKind, str]
+) -> tuple[Status, tuple[AlertKind, ...]]:
+    """A column's status in any table, from its PSI and its findings; and the kinds of those that PSI does not show."""
+    marks = {kind: severity for kind, severity in severities.items() if kind in COLUMN_KINDS}
+    if Status(missing_status).severity:
+        marks = {AlertKind.MISSING_RATE: missing_status, **marks}
+    if Status(status).severity:
+        marks.pop(AlertKind.DRIFT, None)
+    # That a column could not be measured says more than the severity of the alert about it.
+    return worst([status, *(() if status == Status.ERROR else marks.values())]), tuple(marks)
+
+
 @dataclass(frozen=True)
 class CutoffResult:
     """One cut-off in one segment. Its rates are shares of the rows whose score is neither missing nor special."""
@@ -237,11 +260,11 @@ class Verdict:
         return [cutoff for result in first for cutoff in result.cutoffs]
 
     def status_shown(self, result: ColumnResult) -> Status:
-        """A column's status in a table. It is not `stable` beside an alert about what its PSI does not show."""
         place = result.name, result.segment
-        found = (finding for finding in self.findings if (finding.column, finding.segment) == place)
-        severities = {finding.severity for finding in found} if result.status is Status.STABLE else ()
-        return Status(max(severities, key=lambda severity: severity.rank)) if severities else result.status
+        found = {
+            finding.kind: finding.severity for finding in self.findings if (finding.column, finding.segment) == place
+        }
+        return overall_status(result.status, result.missing_status, found)[0]
 
     @property
     def score_moves(self) -> list[ScoreMove]:

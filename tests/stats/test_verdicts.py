@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import chi2, fisher_exact
 
 from psi_core import InputError, compare
+from psi_core.reports.views.report import Judgement
 from psi_core.stats import noise
 from psi_core.stats.measures.psi import psi, terms
 
@@ -271,3 +272,12 @@ def test_a_score_with_only_a_tail_alert_does_not_look_stable():
     assert (found["score"].status, [alert.kind for alert in found.alerts]) == ("stable", ["drift"])
     assert repr(found).splitlines()[1].split()[3] == "warning"
     assert "<sup>D</sup>" in periods._repr_html_()
+
+
+def test_a_column_has_one_status_in_the_summary_and_in_the_report():
+    before, now = np.random.default_rng(0).normal(size=(2, 20_000))
+    now[:8_000] = np.nan
+    found = compare({"income": before}, {"income": now + 0.4}, missing="drop")
+    assert (found["income"].status, found["income"].missing_status) == ("warning", "critical")
+    assert repr(found).splitlines()[1].split()[3] == "critical"
+    assert Judgement(found.verdict).cell_of(found["income"]).status == "critical"

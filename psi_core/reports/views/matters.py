@@ -9,9 +9,9 @@ import sqlalchemy as sa
 
 from psi_core.alerts.order import has_no_effect
 from psi_core.reports.views.outcomes import Outcomes
-from psi_core.reports.views.results import RANK, Timeline
+from psi_core.reports.views.results import Timeline
 from psi_core.stats.profile import ALL_ROWS
-from psi_core.stats.results import CutoffResult, ScoreMove, Verdict
+from psi_core.stats.results import RANK, CutoffResult, ScoreMove, Verdict
 from psi_core.store.history import JudgedPeriod
 from psi_core.store.results import get_cutoffs, get_score_moves
 

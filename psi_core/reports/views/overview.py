@@ -10,9 +10,9 @@ from psi_core.periods import Period
 from psi_core.reports.views import results
 from psi_core.reports.views.matters import Decision, Matters
 from psi_core.reports.views.outcomes import Outcomes
-from psi_core.reports.views.results import RANK, HeatCell, Trend
+from psi_core.reports.views.results import HeatCell, Trend
 from psi_core.stats.outcomes.results import Performance
-from psi_core.stats.results import Finding, Status
+from psi_core.stats.results import RANK, Finding, Status
 from psi_core.stats.settings import Role
 from psi_core.store.history import ResultSummary
 from psi_core.store.trail import Action, Entry

@@ -17,9 +17,9 @@ from psi_core.reports.views.monitors import MonitorLine, MonitorState, Trouble, 
 from psi_core.reports.views.outcomes import latest_outcomes
 from psi_core.reports.views.overview import AlertLine, Overview
 from psi_core.reports.views.report import end_of_day
-from psi_core.reports.views.results import RANK, HeatOrder, HeatRow, Timeline, TimelineEntry, Trend
+from psi_core.reports.views.results import HeatOrder, HeatRow, Timeline, TimelineEntry, Trend
 from psi_core.stats.profile import ALL_ROWS
-from psi_core.stats.results import AlertKind, Status
+from psi_core.stats.results import RANK, AlertKind, Status
 from psi_core.store.history import JudgedPeriod
 from psi_core.store.monitors import KnownMonitor
 from psi_core.wording import translatable

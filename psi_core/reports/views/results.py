@@ -11,28 +11,20 @@ import sqlalchemy as sa
 
 from psi_core.periods import Period
 from psi_core.stats.profile import ALL_ROWS
-from psi_core.stats.results import AlertKind, Status
+from psi_core.stats.results import COLUMN_KINDS, RANK, WORST_FIRST, AlertKind, Status, overall_status, worst
 from psi_core.stats.settings import Role
 from psi_core.store import history
 from psi_core.store.history import FindingSummary, JudgedPeriod, ResultSummary
 from psi_core.store.monitors import KnownMonitor
 from psi_core.store.revisions import PeriodState
 
-WORST_FIRST = (Status.CRITICAL, Status.ERROR, Status.WARNING, Status.NO_DATA, Status.INCONCLUSIVE, Status.STABLE)
-RANK: dict[str, int] = {status: index for index, status in enumerate(WORST_FIRST)}
-
 _CALM = RANK[Status.NO_DATA]
 """From this rank on, a status raises no alert."""
-_MARKED_KINDS = (AlertKind.NEW_CATEGORY, AlertKind.QUALITY, AlertKind.CUTOFF, AlertKind.MISSING_RATE, AlertKind.DRIFT)
 _UNMEASURED: dict[str, Status] = {
     PeriodState.NO_DATA: Status.NO_DATA,
     PeriodState.QUIET: Status.NO_DATA,
     PeriodState.BLOCKED: Status.ERROR,
 }
-
-
-def worst(statuses: Iterable[str]) -> Status:
-    return WORST_FIRST[min(map(RANK.__getitem__, statuses), default=RANK[Status.NO_DATA])]
 
 
 def tally(statuses: Iterable[str]) -> dict[Status, int]:
@@ -168,26 +160,19 @@ class HeatRow(NamedTuple):
 
 def read_cells(connection: sa.Connection, window: Timeline, baseline: str, segment: str) -> list[HeatCell]:
     alerting = [judged.id for judged in window.judged if baseline in judged.alerting]
-    findings = history.finding_summaries(connection, alerting, segment=segment, kind=_MARKED_KINDS)
+    findings = history.finding_summaries(connection, alerting, segment=segment, kind=COLUMN_KINDS)
     return cells(history.result_summaries(connection, window.ids, baseline=baseline, segment=segment), findings)
 
 
 def cells(found: Iterable[ResultSummary], findings: Iterable[FindingSummary]) -> list[HeatCell]:
     marks: defaultdict[tuple[int, str, str], dict[AlertKind, str]] = defaultdict(dict)
     for finding in findings:
-        if finding.kind in _MARKED_KINDS:
-            marks[finding.revision_id, finding.segment, finding.column_name][AlertKind(finding.kind)] = finding.severity
+        marks[finding.revision_id, finding.segment, finding.column_name][AlertKind(finding.kind)] = finding.severity
     return [_cell(result, marks.get((result.revision_id, result.segment, result.column_name), {})) for result in found]
 
 
-def _cell(result: ResultSummary, marks: dict[AlertKind, str]) -> HeatCell:
-    if result.missing_status in (Status.WARNING, Status.CRITICAL):
-        marks = {AlertKind.MISSING_RATE: result.missing_status, **marks}
-    if result.status in (Status.WARNING, Status.CRITICAL):  # Its PSI shows the drift.
-        marks = {kind: severity for kind, severity in marks.items() if kind is not AlertKind.DRIFT}
-    # That a column could not be measured says more than the severity of the alert about it.
-    severities = () if result.status == Status.ERROR else marks.values()
-    return HeatCell(result, worst([result.status, *severities]), tuple(marks))
+def _cell(result: ResultSummary, severities: Mapping[AlertKind, str]) -> HeatCell:
+    return HeatCell(result, *overall_status(result.status, result.missing_status, severities))
 
 
 def heat_map(found: Iterable[HeatCell], window: Timeline, chosen: JudgedPeriod) -> list[HeatRow]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from psi_core.alerts.history import AlertHistory
 from psi_core.alerts.life import Alert
 from psi_core.reports.views.evidence import TextTable
-from psi_core.reports.views.results import worst
+from psi_core.stats.results import worst
 from psi_core.store.outbox import Envelope, sent_messages
 from psi_core.store.revisions import Revision, find_revisions
 from psi_core.store.trail import Entry
