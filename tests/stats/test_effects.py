@@ -180,3 +180,20 @@ def test_no_cause_is_named_where_much_of_the_move_is_unexplained():
 
     alert = compare(rows(30, 650), rows(35, 690), scores=["score"]).alerts[0]
     assert (alert.column, alert.has(UNEXPLAINED), alert.has(ESTIMATED_CAUSE)) == ("score", True, False)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_flag_that_outweighs_the_other_inputs_does_not_hide_their_effects(seed):
+    random = np.random.default_rng(seed)
+
+    def scored(shift):
+        rows = {
+            "flag": np.arange(4000) % 3 == 0,
+            "debt": random.normal(shift, 1, 4000),
+            "age": random.normal(size=4000),
+        }
+        return {**rows, "score": 600 - 100 * rows["flag"] + 2 * rows["debt"] + 4 * rows["age"]}
+
+    found = compare(scored(0), scored(1), scores=["score"])
+    assert found["debt"].score_effect == pytest.approx(2, abs=0.25)
+    assert abs(found["flag"].score_effect) < 0.01

@@ -16,6 +16,8 @@ from psi_core.stats.cells import Floats
 
 _PASSES, _ROUNDS = 3, 10
 """How often the features without points are tried, and how often after each those with points are fitted again."""
+_BESIDE = 5
+"""A gap is wider than so many steps between scores on each side, together. One step in a thousand is, by chance."""
 _SETTLED = 0.002
 """A round that takes less than this part off the unexplained variance is the last."""
 
@@ -107,7 +109,7 @@ def _backfit(score: Floats, weights: Floats, terms: Sequence[_Term]) -> float:
 
     # A grade or a decision follows from the score, and would take the points of the score's real inputs.
     by_score = score.argsort()
-    derived = [term for term in terms if term.follows(by_score)]
+    derived = [term for term in terms if term.follows(score, by_score)]
     inputs = sorted((term for term in terms if term not in derived), key=lambda term: -term.strength(left))
     for _ in range(_PASSES):
         unused = [term for term in inputs if not term.points.any()]
@@ -173,10 +175,17 @@ class _Term:
     def strength(self, left: Floats) -> float:
         return float((np.square(self._sums(left)) / self._weights).sum())
 
-    def follows(self, by_score: NDArray[np.intp]) -> bool:
-        """Whether each group holds one stretch of the scores."""
-        groups = self._groups.take(by_score[:: max(len(by_score) // 4000, 1)])
-        return bool(np.count_nonzero(np.diff(groups)) < np.count_nonzero(np.bincount(groups)))
+    def follows(self, score: Floats, by_score: NDArray[np.intp]) -> bool:
+        """Whether its groups cut the scores into stretches. An input that outweighs the others leaves gaps instead."""
+        rows = by_score[:: max(len(by_score) // 4000, 1)]
+        groups = self._groups.take(rows)
+        ends = np.flatnonzero(np.diff(groups))
+        if len(ends) >= np.count_nonzero(np.bincount(groups)):
+            return False
+        values = np.unique(score[rows])
+        last = values.searchsorted(score[rows[ends]])
+        below, low, high, above = (values.take(last + step, mode="clip") for step in (-_BESIDE, 0, 1, 1 + _BESIDE))
+        return len(values) <= 2 * _BESIDE or not (high - low > (low - below) + (above - high)).all()
 
     def fit(self, left: Floats, weights: Floats, noise: float) -> None:
         """Takes the points that best fit what the other terms leave, and updates `left`."""
