@@ -52,7 +52,7 @@ def no_such_column(name: str, where: str, columns: Iterable[str]) -> ColumnError
     is_row = any(map(_VALUE.search, names))
     listed = ", ".join(map(shape, names[:12]) if is_row else names[:12]) + (", ..." if len(names) > 12 else "")
     lead = "Its header may be a row of data, shaped like" if is_row else "Its columns are"
-    hint = did_you_mean(name, names) or f" {lead}: {listed}."
+    hint = did_you_mean(name, names) or (f" {lead}: {listed}." if names else " It is empty.")
     return ColumnError(name, f'column "{name}" is not in {where}.{hint}')
 
 

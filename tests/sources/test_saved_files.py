@@ -73,6 +73,12 @@ def test_a_broken_csv_file(tmp_path, data, message):
         read(tmp_path, data)
 
 
+def test_an_empty_baseline_is_called_empty(tmp_path):
+    (tmp_path / "a.csv").touch()
+    with pytest.raises(InputError, match=r'column "city" is not in .*a\.csv\. It is empty'):
+        compare(tmp_path / "a.csv", tmp_path / "a.csv", segments=["city"])
+
+
 def test_files_that_are_cut_short(tmp_path):
     pq.write_table(pa.table({"a": range(1000)}), tmp_path / "whole")
     sas = (Path(__file__).parent / "data" / "hard_columns.sas7bdat").read_bytes()
