@@ -8,7 +8,7 @@ from psi_core.alerts.history import AlertHistory, alert_holding, read_history, u
 from psi_core.alerts.life import Alert, AlertKey
 from psi_core.alerts.states import covers
 from psi_core.errors import InputError
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.store.database import Store
 from psi_core.store.trail import Action, Entry, add_entries
 

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from psi_core.alerts.history import read_history
 from psi_core.alerts.life import EVERY_RUN, Alert
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.reasons import Reason
-from psi_core.stats.results import AlertKind, Finding, Severity
+from psi_core.stats.results import Finding
 from psi_core.stats.rules.runs import FILE_BROKEN, OUTCOMES_FAILED, OVERDUE
 from psi_core.store.results import add_alerts
 from psi_core.store.trail import Action, Entry, add_entries

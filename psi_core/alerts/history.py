@@ -21,7 +21,8 @@ from psi_core.alerts.life import (
 from psi_core.alerts.states import alerts_of, is_about, silence_of
 from psi_core.alerts.verdicts import absences
 from psi_core.errors import InputError
-from psi_core.stats.results import AlertKind, ScoreMove, Severity
+from psi_core.stats.alert_kinds import AlertKind, Severity
+from psi_core.stats.results import ScoreMove
 from psi_core.stats.rules.runs import FILE_BROKEN
 from psi_core.stats.settings import Role
 from psi_core.store.alerts import alert_rows, set_state

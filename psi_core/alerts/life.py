@@ -7,9 +7,10 @@ from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.constants import WORSE_FACTOR
 from psi_core.stats.reasons import Figure, Reason
-from psi_core.stats.results import AlertKind, Finding, Severity
+from psi_core.stats.results import Finding
 from psi_core.stats.rules.rule import Rule, causes_of, has_causes
 from psi_core.stats.settings import Role
 from psi_core.store import codec

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from math import inf
 from typing import Any
 
-from psi_core.stats.results import Finding, ScoreMove, Severity
+from psi_core.stats.alert_kinds import Severity
+from psi_core.stats.results import Finding, ScoreMove
 
 
 def place_of(finding: Finding, moves: Sequence[ScoreMove]) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from psi_core.alerts.life import Absence, Alert, AlertKey, AlertState, EndedBy, StoredFinding, WhyAbsent
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.store.history import JudgedPeriod
 from psi_core.store.trail import Action, Entry
 

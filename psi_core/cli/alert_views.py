@@ -12,7 +12,7 @@ from psi_core.alerts.life import Alert
 from psi_core.cli.terminal import STYLES, print_table, say
 from psi_core.notify.news import ChannelRecord
 from psi_core.notify.rendering.payload import finding_fields
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.store import codec
 from psi_core.store.alerts import monitor_of
 from psi_core.store.outbox import records_by_message

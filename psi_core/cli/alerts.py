@@ -17,8 +17,7 @@ from psi_core.cli.arguments import day_option, with_groups
 from psi_core.config.running import parse_duration
 from psi_core.errors import InputError, did_you_mean
 from psi_core.pipeline.runtime import Runtime
-from psi_core.stats.alert_kinds import Severity
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.store.alerts import monitor_of
 from psi_core.store.history import column_names
 from psi_core.store.monitors import KnownMonitor

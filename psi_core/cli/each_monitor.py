@@ -17,7 +17,8 @@ from psi_core.pipeline.files.broken import monitor_to_run, report_broken
 from psi_core.pipeline.files.finding import load_folder
 from psi_core.pipeline.runs import cause_of
 from psi_core.pipeline.runtime import Runtime
-from psi_core.stats.results import Finding, Severity
+from psi_core.stats.alert_kinds import Severity
+from psi_core.stats.results import Finding
 
 type Work = Callable[[Runtime, Monitor], Sequence[Finding]]
 

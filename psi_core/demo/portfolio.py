@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from psi_core.periods import Schedule
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 
 Columns = dict[str, Any]
 

@@ -22,9 +22,10 @@ from psi_core.notify.rendering import text
 from psi_core.notify.sender import Sender
 from psi_core.reports.links import Links
 from psi_core.reports.views.outcomes import latest_outcomes
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.reasons import Reason
-from psi_core.stats.results import AlertKind, ScoreMove, Status
+from psi_core.stats.results import ScoreMove, Status
 from psi_core.stats.rules.notes import WITHIN_NOISE
 from psi_core.stats.rules.outcomes import in_words
 from psi_core.stats.settings import Role

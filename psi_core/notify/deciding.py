@@ -28,7 +28,7 @@ from psi_core.notify.news import (
     heard_by_key,
 )
 from psi_core.periods import Schedule
-from psi_core.stats.results import Severity
+from psi_core.stats.alert_kinds import Severity
 from psi_core.store.trail import Action
 
 LATELY = 12

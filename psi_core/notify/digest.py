@@ -24,7 +24,7 @@ from psi_core.notify.runtime import NotifyRuntime
 from psi_core.notify.sender import Sender
 from psi_core.periods import Period, Schedule
 from psi_core.reports.links import Links
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.rules.runs import FILE_BROKEN, OVERDUE
 from psi_core.store import codec
 from psi_core.store.outbox import channel_records, get_message

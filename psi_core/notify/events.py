@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 
 from psi_core.notify.message import MessageAlert
 from psi_core.notify.news import OVER, RAISED, News
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.rules.columns import OUT_OF_RANGE
 from psi_core.stats.rules.shares import RARE_VALUE
 from psi_core.stats.settings import Role

@@ -6,8 +6,9 @@ from datetime import date, datetime
 from psi_core.config.notify import LanguageCode
 from psi_core.notify.news import OVER, RAISED, MessageReason, News
 from psi_core.periods import Schedule
+from psi_core.stats.alert_kinds import Severity
 from psi_core.stats.reasons import Reason
-from psi_core.stats.results import Finding, Severity
+from psi_core.stats.results import Finding
 
 UNHANDLED = (*RAISED, News.ONGOING)
 

@@ -20,9 +20,10 @@ from psi_core.pipeline.outcomes.judging import OutcomeEvaluation, end_if_removed
 from psi_core.pipeline.quiet import has_quiet_periods, note_quiet_periods
 from psi_core.pipeline.runtime import Runtime
 from psi_core.pipeline.timing import as_stored, may_rest_on
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.judge import Pairing, judge
-from psi_core.stats.results import AlertKind, Finding, Verdict
+from psi_core.stats.results import Finding, Verdict
 from psi_core.stats.rules.rule import PeriodRule
 from psi_core.store import codec
 from psi_core.store.baselines import get_baseline

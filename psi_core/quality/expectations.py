@@ -19,10 +19,11 @@ from psi_core.config.quality import Expectation, QualitySettings
 from psi_core.errors import InputError
 from psi_core.quality.validation import build, validate
 from psi_core.sources.base import Snapshot
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.binning.bins import Binning, Bins
 from psi_core.stats.binning.categories import MISSING_MARKERS
 from psi_core.stats.reasons import Reason
-from psi_core.stats.results import AlertKind, Finding, Severity
+from psi_core.stats.results import Finding
 from psi_core.stats.rules.expectations import (
     BLOCKS,
     EXPECTATION_ERROR,

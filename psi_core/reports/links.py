@@ -7,8 +7,9 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from psi_core.periods import Period
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.baseline import BaselineKind
-from psi_core.stats.results import AlertKind, Finding
+from psi_core.stats.results import Finding
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from psi_core.alerts.life import AlertState
 from psi_core.periods import Schedule
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.baseline import BaselineKind
-from psi_core.stats.results import AlertKind, ColumnResult, CutoffResult, ScoreMove, Severity, Status
+from psi_core.stats.results import ColumnResult, CutoffResult, ScoreMove, Status
 from psi_core.stats.settings import Kind, Role
 
 

@@ -25,8 +25,9 @@ from psi_core.service.answers import (
 )
 from psi_core.service.catalog import Catalog, not_the_requests_fault
 from psi_core.service.parameters import Name, Options, catalog_of
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.baseline import BaselineKind
-from psi_core.stats.results import AlertKind, Severity, Status
+from psi_core.stats.results import Status
 from psi_core.store.monitors import known_monitors
 from psi_core.store.views import read_results
 

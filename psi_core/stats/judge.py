@@ -6,6 +6,7 @@ from datetime import date
 
 from psi_core.privacy import FEWEST_ROWS
 from psi_core.stats import constants
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.baseline import Baseline, BaselineKind, alerting_baselines
 from psi_core.stats.binning.bins import MISSING, OTHER, Bins, CategoricalBins, NumericBins
 from psi_core.stats.measuring import measure_column
@@ -13,7 +14,6 @@ from psi_core.stats.noise import Alpha
 from psi_core.stats.profile import ALL_ROWS, Counts, Profile, is_segment_of, is_small_segment
 from psi_core.stats.reasons import Reason
 from psi_core.stats.results import (
-    AlertKind,
     ColumnResult,
     CutoffResult,
     Finding,

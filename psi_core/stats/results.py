@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from psi_core.stats.alert_kinds import AlertKind as AlertKind
-from psi_core.stats.alert_kinds import Severity as Severity
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.constants import EXPLAINED_MOVE
 from psi_core.stats.profile import ALL_ROWS, in_segment

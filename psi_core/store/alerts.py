@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from psi_core.errors import InputError
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.store.tables import alerts, revisions
 from psi_core.store.text import JsonAsText
 

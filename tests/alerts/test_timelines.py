@@ -8,7 +8,7 @@ import pytest
 from psi_core.alerts import actions
 from psi_core.errors import InputError
 from psi_core.pipeline.baselines.development import development_baseline
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.store.outbox import sent_messages
 from psi_core.store.trail import read_trail
 from tests.support.alerting import CALM, CRITICAL, EMPTY, GAPS, TOO_FEW, WARNING, Timeline, news

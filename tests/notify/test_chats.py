@@ -16,7 +16,7 @@ from psi_core.notify.delivery.sending import send_directly
 from psi_core.notify.news import MessageReason, News
 from psi_core.pipeline.checks.channels import check_channels
 from psi_core.pipeline.runtime import Runtime
-from psi_core.stats.results import Severity
+from psi_core.stats.alert_kinds import Severity
 from tests.support.alerting import CALM, CRITICAL, WARNING, news
 from tests.support.chats import PASTED, SECRET, TEAMS_HOST, TOKEN, Chats
 from tests.support.inboxes import HANG, Reply, redirect_to, webhook

@@ -17,7 +17,8 @@ from psi_core.notify.rendering import text
 from psi_core.periods import Schedule
 from psi_core.pipeline import alerting
 from psi_core.pipeline.digest import send_digest
-from psi_core.stats.results import AlertKind, Finding, Severity
+from psi_core.stats.alert_kinds import AlertKind, Severity
+from psi_core.stats.results import Finding
 from psi_core.stats.rules.runs import RUN_FAILED
 from tests.support import messages
 from tests.support.alerting import CALM, CRITICAL, EMPTY, GAPS, news

@@ -8,8 +8,8 @@ import pytest
 
 from psi_core.alerts.life import AlertKey, StoredFinding
 from psi_core.periods import Schedule
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.profile import Counts
-from psi_core.stats.results import AlertKind, Severity
 from psi_core.stats.rules.rule import Recheck
 from psi_core.stats.rules.shares import MISSING_MULTIPLIED
 from psi_core.stats.settings import BinSettings

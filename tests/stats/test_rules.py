@@ -9,7 +9,7 @@ from psi_core.stats.reasons import all_sentences
 from psi_core.stats.rules.rule import has_causes
 
 MODULE = """
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.rules.rule import ColumnRule, Found
 
 MANY_MISSING = ColumnRule(

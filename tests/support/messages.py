@@ -9,7 +9,8 @@ from psi_core.notify.message import Bar, Message, MessageAlert, Section
 from psi_core.notify.news import MessageReason, News
 from psi_core.periods import Schedule
 from psi_core.secrets import Secrets
-from psi_core.stats.results import AlertKind, Finding, Severity
+from psi_core.stats.alert_kinds import AlertKind, Severity
+from psi_core.stats.results import Finding
 from psi_core.stats.rules.columns import DRIFT
 from psi_core.stats.rules.explain import CATEGORY_MOVED
 

@@ -15,10 +15,11 @@ import psi_core
 from psi_core.alerts.life import AlertState, EndedBy
 from psi_core.periods import TITLES, Period, Schedule
 from psi_core.privacy import IDENTIFIERS
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.measures import all_measures
 from psi_core.stats.profile import MISSING, OTHER
-from psi_core.stats.results import AlertKind, Status
+from psi_core.stats.results import Status
 from psi_core.stats.settings import Kind, Role
 from psi_core.store.revisions import Cause
 from psi_core.store.trail import Action

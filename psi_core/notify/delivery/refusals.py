@@ -14,7 +14,7 @@ from psi_core.notify.message import Message, Refusal, Section
 from psi_core.notify.news import MessageReason
 from psi_core.notify.runtime import NotifyRuntime
 from psi_core.periods import Schedule
-from psi_core.stats.results import AlertKind
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.store import codec
 from psi_core.store.outbox import Envelope, get_message
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from psi_core.notify.message import MessageAlert
 from psi_core.notify.rendering import phrases
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.reasons import Reason
-from psi_core.stats.results import AlertKind
 from psi_core.stats.rules import explain, matters
 from psi_core.stats.rules.rule import Rule
 from psi_core.wording.language import Language

@@ -7,8 +7,8 @@ from psi_core.notify.events import events_of, lead_of
 from psi_core.notify.message import MessageAlert, Section
 from psi_core.notify.news import OVER, STANDING, News
 from psi_core.notify.rendering import phrases
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.reasons import Sentence
-from psi_core.stats.results import AlertKind, Severity
 from psi_core.stats.rules.outcomes import RANKS_WORSE
 from psi_core.stats.rules.runs import FILE_BROKEN, OUTCOMES_FAILED, OVERDUE, RUN_FAILED
 from psi_core.store.revisions import PeriodState

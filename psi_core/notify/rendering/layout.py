@@ -11,8 +11,8 @@ from psi_core.notify.news import OVER, RAISED, STANDING, News
 from psi_core.notify.rendering import phrases
 from psi_core.notify.rendering.explanation import explanation
 from psi_core.notify.rendering.phrases import commas, inert, labelled, note, with_remark
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.reasons import Sentence
-from psi_core.stats.results import AlertKind
 from psi_core.stats.rules import explain, matters, outcomes, runs
 from psi_core.store.revisions import PeriodState
 from psi_core.wording import translatable

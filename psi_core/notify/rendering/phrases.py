@@ -9,8 +9,9 @@ from zoneinfo import ZoneInfo
 
 from psi_core.notify.message import MessageAlert
 from psi_core.periods import Calendar, Schedule, Weekday
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.reasons import Reason, Sentence
-from psi_core.stats.results import AlertKind, Finding
+from psi_core.stats.results import Finding
 from psi_core.stats.rules import columns, outcomes, runs, shares, volume
 from psi_core.wording import translatable
 from psi_core.wording.language import Language

@@ -8,11 +8,12 @@ from typing import Any
 from psi_core.config.monitor import Era, Monitor
 from psi_core.errors import InputError
 from psi_core.pipeline.runtime import Runtime
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.baseline import BaselineKind, alerting_baselines
 from psi_core.stats.calibration import propose
 from psi_core.stats.constants import MIN_PERIODS
 from psi_core.stats.judge import Pairing, judge
-from psi_core.stats.results import AlertKind, ColumnResult, Verdict
+from psi_core.stats.results import ColumnResult, Verdict
 from psi_core.stats.rules.rule import History
 from psi_core.stats.settings import ChosenThresholds, Method, Thresholds
 from psi_core.store.profiles import history_of, pairings_of

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 
 from psi_core.reports.views.evidence import TextTable, further_measures, grouped_columns
 from psi_core.stats import constants
-from psi_core.stats.results import AlertKind, ColumnResult
+from psi_core.stats.alert_kinds import AlertKind
+from psi_core.stats.results import ColumnResult
 from psi_core.stats.settings import BinSettings, Kind, Method, Strategy
 from psi_core.wording.language import Language
 

@@ -14,8 +14,9 @@ from psi_core.alerts.life import Alert, AlertState
 from psi_core.config.loading import monitors_folder, names_in
 from psi_core.periods import Period
 from psi_core.reports.views.results import Timeline, period_statuses
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.profile import ALL_ROWS
-from psi_core.stats.results import RANK, AlertKind, Status, worst
+from psi_core.stats.results import RANK, Status, worst
 from psi_core.stats.rules.runs import FILE_BROKEN
 from psi_core.stats.settings import Role
 from psi_core.store.history import JudgedPeriod, ResultSummary, result_summaries

@@ -18,8 +18,9 @@ from psi_core.reports.views.outcomes import latest_outcomes
 from psi_core.reports.views.overview import AlertLine, Overview
 from psi_core.reports.views.report import end_of_day
 from psi_core.reports.views.results import HeatOrder, HeatRow, Timeline, TimelineEntry, Trend
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.profile import ALL_ROWS
-from psi_core.stats.results import RANK, AlertKind, Status
+from psi_core.stats.results import RANK, Status
 from psi_core.store.history import JudgedPeriod
 from psi_core.store.monitors import KnownMonitor
 from psi_core.wording import translatable

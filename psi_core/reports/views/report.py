@@ -18,10 +18,11 @@ from psi_core.reports.views.matters import Matters
 from psi_core.reports.views.outcomes import latest_outcomes
 from psi_core.reports.views.overview import AlertLine, Overview
 from psi_core.reports.views.results import HeatCell, HeatRow, SegmentSummary, Timeline, Trend
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.binning.bins import Binning
 from psi_core.stats.profile import ALL_ROWS
-from psi_core.stats.results import RANK, AlertKind, ColumnResult, Finding, Status, Verdict
+from psi_core.stats.results import RANK, ColumnResult, Finding, Status, Verdict
 from psi_core.stats.settings import Method, Role
 from psi_core.store.baselines import get_baseline
 from psi_core.store.history import FindingSummary, JudgedPeriod, NotFoundError, ResultSummary, stored_monitor

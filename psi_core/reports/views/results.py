@@ -10,8 +10,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from psi_core.periods import Period
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.profile import ALL_ROWS
-from psi_core.stats.results import COLUMN_KINDS, RANK, WORST_FIRST, AlertKind, Status, overall_status, worst
+from psi_core.stats.results import COLUMN_KINDS, RANK, WORST_FIRST, Status, overall_status, worst
 from psi_core.stats.settings import Role
 from psi_core.store import history
 from psi_core.store.history import FindingSummary, JudgedPeriod, ResultSummary

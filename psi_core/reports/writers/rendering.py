@@ -7,8 +7,9 @@ import jinja2
 
 from psi_core.reports.charts import bins, trends
 from psi_core.reports.views import evidence, overview, pack, results, trail
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.measures import all_measures
-from psi_core.stats.results import AlertKind, Status
+from psi_core.stats.results import Status
 from psi_core.stats.rules.matters import approximations, cause_of
 from psi_core.wording.language import Language, text_width
 from psi_core.wording.stored import source_in_words

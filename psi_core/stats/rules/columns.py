@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from psi_core.privacy import rounded_range
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.baseline import BaselineKind
 from psi_core.stats.binning.bins import OTHER, NumericBins
 from psi_core.stats.binning.grid import near_range
@@ -12,7 +13,7 @@ from psi_core.stats.constants import DIGITS, OUT_OF_RANGE_SHARE, SHARE_PART
 from psi_core.stats.noise import rise_p_value
 from psi_core.stats.profile import Counts
 from psi_core.stats.reasons import Sentence
-from psi_core.stats.results import AlertKind, Severity, Status
+from psi_core.stats.results import Status
 from psi_core.stats.rules import explain
 from psi_core.stats.rules.rule import ColumnFacts, ColumnRule, Found, Recheck
 from psi_core.stats.rules.shares import new_categories

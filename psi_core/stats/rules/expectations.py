@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.reasons import Sentence
-from psi_core.stats.results import AlertKind
 from psi_core.stats.rules.rule import Recheck, Rule
 from psi_core.wording import translatable
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.binning.rounding import plain
 from psi_core.stats.reasons import Figure, Reason, Sentence
-from psi_core.stats.results import AlertKind, CutoffResult, ScoreMove, Status
+from psi_core.stats.results import CutoffResult, ScoreMove, Status
 from psi_core.stats.rules.rule import ColumnFacts, ColumnRule, Found, Recheck
 from psi_core.wording import translatable
 

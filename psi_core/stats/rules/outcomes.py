@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.constants import MIN_EVENTS, MIN_ROWS
 from psi_core.stats.outcomes.counts import OutcomeCounts
 from psi_core.stats.outcomes.results import Performance
 from psi_core.stats.profile import ALL_ROWS
 from psi_core.stats.reasons import Reason, Sentence
-from psi_core.stats.results import AlertKind, Finding, Status
+from psi_core.stats.results import Finding, Status
 from psi_core.stats.rules.rule import Found, Rule
 from psi_core.stats.settings import Role
 from psi_core.wording import translatable

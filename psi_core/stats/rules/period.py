@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.names import column_key
 from psi_core.stats.profile import Profile
 from psi_core.stats.reasons import Reason
-from psi_core.stats.results import AlertKind, Finding, Severity
+from psi_core.stats.results import Finding
 from psi_core.stats.rules.rule import Found, PeriodFacts, PeriodRule, Rule, all_rules
 from psi_core.wording import translatable
 

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 from psi_core.periods import Period
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.baseline import Baseline
 from psi_core.stats.binning.bins import Binning, Bins
 from psi_core.stats.constants import CLEARING_PART, MIN_ROWS
@@ -14,7 +15,7 @@ from psi_core.stats.days import Habits
 from psi_core.stats.noise import Alpha
 from psi_core.stats.profile import ALL_ROWS, Counts, Profile
 from psi_core.stats.reasons import Figure, Reason, Sentence, all_sentences
-from psi_core.stats.results import AlertKind, ColumnResult, CutoffResult, Finding, ResultsByPlace, Severity, Status
+from psi_core.stats.results import ColumnResult, CutoffResult, Finding, ResultsByPlace, Status
 from psi_core.stats.rules import notes
 from psi_core.stats.settings import Method, Role
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from psi_core.stats.results import AlertKind, Severity
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.rules.rule import Rule
 from psi_core.wording import translatable
 

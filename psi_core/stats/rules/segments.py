@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from psi_core.privacy import FEWEST_ROWS
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.noise import rise_p_value
 from psi_core.stats.profile import OTHER, Profile, segment_name
-from psi_core.stats.results import AlertKind
 from psi_core.stats.rules.rule import Found, Recheck, SegmentFacts, SegmentRule
 from psi_core.wording import translatable
 

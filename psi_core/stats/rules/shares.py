@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from psi_core.privacy import FEWEST_ROWS
+from psi_core.stats.alert_kinds import AlertKind
 from psi_core.stats.binning.bins import CategoricalBins, NumericBins
 from psi_core.stats.binning.rounding import plain
 from psi_core.stats.cells import is_single_value, round_within
@@ -21,7 +22,6 @@ from psi_core.stats.constants import (
 from psi_core.stats.measures.psi import psi
 from psi_core.stats.profile import common_rows
 from psi_core.stats.reasons import Figure, Reason
-from psi_core.stats.results import AlertKind
 from psi_core.stats.rules.rule import ColumnFacts, ColumnRule, Found, Recheck
 from psi_core.stats.settings import Role
 from psi_core.stats.unusual_shares import (

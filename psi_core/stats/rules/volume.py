@@ -6,10 +6,10 @@ from itertools import groupby
 
 import numpy as np
 
+from psi_core.stats.alert_kinds import AlertKind, Severity
 from psi_core.stats.constants import EMPTY_DAY_ROWS, MIN_ROWS, QUIET_DAYS, QUIET_PART, REPEAT_CELLS
 from psi_core.stats.profile import ALL_ROWS
 from psi_core.stats.reasons import Figure
-from psi_core.stats.results import AlertKind, Severity
 from psi_core.stats.rules.rule import Found, PeriodFacts, PeriodRule, Recheck
 from psi_core.wording import translatable
 
