@@ -80,15 +80,23 @@ class Source(Origin, Protocol):
 
 
 def match_columns(available: Sequence[str], wanted: Iterable[str]) -> dict[str, str]:
-    """Each wanted name's spelling in the data: the nearest, where they differ in case or in the gaps between words."""
+    """Each wanted name's spelling in the data: the nearest, where they differ in case or in the gaps between words.
+
+    Where dpd_30 and dpd30 are both wanted, neither stands in for the other.
+    """
+    folded = {name: name.strip().casefold() for name in wanted}
+    taken = set(folded.values())
     alike: dict[str, list[str]] = {}
     for name in available:
         alike.setdefault(column_key(name), []).append(name)
     found = {}
-    for name in wanted:
-        near = alike.get(column_key(name), [])
-        near = [spelling for spelling in near if spelling.strip().casefold() == name.strip().casefold()] or near
-        matches = [spelling for spelling in near if spelling.strip() == name.strip()] or near
+    for name, own in folded.items():
+        near = [(spelling, spelling.strip().casefold()) for spelling in alike.get(column_key(name), [])]
+        matches = (
+            [spelling for spelling, _ in near if spelling.strip() == name.strip()]
+            or [spelling for spelling, lower in near if lower == own]
+            or [spelling for spelling, lower in near if lower not in taken]
+        )
         if len(matches) > 1:
             raise ColumnError(name, f'the data has {len(matches)} columns named "{name}". Rename all but one of them.')
         if matches:

@@ -159,6 +159,10 @@ def test_names_match_whatever_parts_their_words():
     assert found == {"scored_at": "Scored At", "loan-amount": "loanAmount", "lag_1_2": "Lag 1 2", "ab": "AB"}
 
 
+def test_a_vanished_column_is_not_replaced_by_one_with_a_like_name():
+    assert match_columns(["dpd30"], ["dpd_30", "DPD30"]) == {"DPD30": "dpd30"}
+
+
 def test_a_renamed_column_is_neither_lost_nor_new(tmp_path):
     (tmp_path / "a.csv").write_text("scored_at,loan_term\n" + "46083.5,36\n46084,60\n" * 50)
     (tmp_path / "b.csv").write_text("Scored At,Loan Term\n" + "46183.5,36\n46184,60\n" * 50)
