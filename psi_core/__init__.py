@@ -7,7 +7,7 @@ from psi_core.errors import InputError, PsiError
 if TYPE_CHECKING:
     from psi_core.comparison import Comparison, FittedBaseline, PeriodComparison, compare, fit, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Comparison", "FittedBaseline", "InputError", "PeriodComparison", "PsiError", "compare", "fit", "load"]
 
 

@@ -19,9 +19,9 @@ from tests.support.service import answer_of, client_of
 class Installation:
     """A user's folder after the upgrade. The baselines' data has been purged."""
 
-    def __init__(self, folder, url, inbox):
+    def __init__(self, folder, url, inbox, release):
         self.folder, self.url, self.inbox, self.now = folder, url, inbox, released.morning_after(8)
-        self.views = released.restore(url, "0.1.0")
+        self.views = released.restore(url, release)
         self.runtime = Runtime(url, clock=lambda: self.now)
         released.write_monitors(folder)
 
@@ -40,20 +40,26 @@ class Installation:
 
 
 @pytest.fixture
-def upgraded(tmp_path, database_url, monkeypatch):
+def release():
+    return "0.1.0"
+
+
+@pytest.fixture
+def upgraded(tmp_path, database_url, monkeypatch, release):
     with webhook() as inbox:
         monkeypatch.setenv("TEAM_HOOK", inbox.url())
         monkeypatch.setenv("PSI_DATABASE_URL", database_url)
         monkeypatch.setenv("PSI_MONITORS", str(tmp_path / "monitors"))
-        installation = Installation(tmp_path / "monitors", database_url, inbox)
+        installation = Installation(tmp_path / "monitors", database_url, inbox, release)
         yield installation
         installation.runtime.store.close()
 
 
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_the_views_are_unchanged_and_the_results_verify(upgraded, capsys):
-    for name in released.MONITORS:
+    for name in {row["monitor"] for row in upgraded.views["psi_results"]}:
         assert psi_command(capsys, "verify", name)[0] == 0
-    for view, rows in released.read_views(upgraded.url).items():
+    for view, rows in released.read_views(upgraded.url, upgraded.views).items():
         before = upgraded.views[view]
         assert before
         assert sorted(str([row[column] for column in before[0]]) for row in rows) == sorted(
@@ -63,9 +69,9 @@ def test_the_views_are_unchanged_and_the_results_verify(upgraded, capsys):
 
 def test_a_users_view_on_the_stores_views_outlasts_the_upgrade(upgraded):
     with sa.create_engine(upgraded.url, poolclass=sa.NullPool).begin() as connection:
-        for view in released.VIEWS:
+        for view in upgraded.views:
             connection.exec_driver_sql(f"CREATE VIEW our_{view} AS SELECT monitor FROM {view}")
-    for view in released.VIEWS:
+    for view in upgraded.views:
         assert len(query(upgraded.runtime.store, f"SELECT * FROM our_{view}")) == len(upgraded.views[view])
 
 
@@ -95,6 +101,14 @@ def test_the_next_period_repeats_no_message(upgraded):
         ("income", "open"),
         ("score", "acknowledged"),
     ]
+
+
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_stored_fine_counts_give_the_next_rolling_baseline(upgraded):
+    released.write_week(upgraded.folder, 10, **released.TROUBLE)
+    evaluation = upgraded.run("loans", 10)
+    assert evaluation.revision.rolling_version
+    assert upgraded.news() == []
 
 
 def test_a_baseline_whose_database_is_gone_goes_on(upgraded):

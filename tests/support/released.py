@@ -17,7 +17,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 FOLDER = Path(__file__).parents[1] / "store" / "released"
-VIEWS = ("psi_results", "psi_bins", "psi_alerts", "psi_history")
+VIEWS = ("psi_results", "psi_bins", "psi_alerts", "psi_history", "psi_measures", "psi_cutoffs", "psi_outcomes")
 MONITORS = {
     "loans": """\
 name: loans
@@ -78,12 +78,12 @@ def write_week(folder, week, name="", **shape):
     rows_of(week, **shape).to_parquet(folder / "data" / f"{week}{name}.parquet")
 
 
-def read_views(url):
+def read_views(url, views=VIEWS):
     """Each view's rows, as JSON gives them back."""
     with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
         if connection.dialect.name == "postgresql":
             connection.exec_driver_sql("SET TimeZone = 'UTC'")
-        found = {view: connection.exec_driver_sql(f"SELECT * FROM {view}").mappings().all() for view in VIEWS}
+        found = {view: connection.exec_driver_sql(f"SELECT * FROM {view}").mappings().all() for view in views}
     return json.loads(json.dumps({view: list(map(dict, rows)) for view, rows in found.items()}, default=str))
 
 
