@@ -4,8 +4,10 @@ import atexit
 import gc
 import os
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
+from platform import machine
 
 
 def tune_process() -> None:
@@ -14,6 +16,9 @@ def tune_process() -> None:
     # Taking those objects apart at the end took a fifth. So what must be closed cannot be left to the collector.
     atexit.register(gc.freeze)
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # In huge pages, Arrow takes a tenth more memory and no less time.
+    # With jemalloc, Arrow takes up to a third less memory. Its builds for other systems may not have it.
+    if sys.platform == "linux" and machine() == "x86_64":
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "jemalloc")
     for name, value in numpy_settings().items():
         os.environ.setdefault(name, value)
 
