@@ -27,11 +27,12 @@ AIRFLOWS_PINS = """
     alembic==1.18.5 apprise==1.11.0 babel==2.18.0 fastapi==0.136.3 filelock==3.29.4 jinja2==3.1.6 markupsafe==3.0.3
     msgspec==0.21.1 numpy==2.5.0 pandas==2.3.3 pyarrow==24.0.0 pydantic==2.13.4 python-multipart==0.0.32 pyyaml==6.0.3
     requests==2.34.2 rich==13.9.4 scipy==1.18.0 sqlalchemy==2.0.51 starlette==1.3.1 typer==0.25.1 urllib3==2.7.0
-    uvicorn==0.49.0
+    uvicorn==0.49.0 cryptography==46.0.5
 """
 """From the constraints-3.14.txt of Airflow's main branch on 2026-07-07, the week of 3.3.0.
 
-FastAPI's is the last version that 3.3.0 allows. The file does not name our other libraries.
+FastAPI's is the last version that 3.3.0 allows, and cryptography's is from 2026-03-19.
+The file does not name our other libraries.
 """
 
 IN_SOMEONES_AIRFLOW = """
