@@ -18,7 +18,7 @@ from psi_core.config.loading import load_monitor
 from psi_core.errors import PsiError
 from psi_core.notify.channels import attempts
 from psi_core.notify.delivery import sending
-from psi_core.pipeline import alerting, runs
+from psi_core.pipeline import delivering, runs
 from psi_core.pipeline.runtime import Runtime
 from tests.support.monitors import week
 
@@ -45,7 +45,7 @@ def work(folder, url, number, death):
     runtime, monitor = Runtime(url), load_monitor(folder / "loans.yaml")
     try:
         runs.run(runtime, monitor, week(number), started_by="faults", notify=True)
-        alerting.finish(runtime, monitor)
+        delivering.finish(runtime, monitor)
     except PsiError:
         sys.exit(3)
     (folder / "steps").write_text(str(next(steps)))

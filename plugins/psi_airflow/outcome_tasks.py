@@ -93,12 +93,12 @@ def wait_for_drift(job: Job) -> bool:
 
 def send_messages(job: Job) -> None:
     """Writes and delivers what the channels have not been told."""
-    from psi_core.pipeline import alerting
+    from psi_core.pipeline import alerting, delivering
 
     if not job.run.notify:
         skip("This run is silent. Set the parameter `notify` to yes to send its messages.")
     alerting.write_messages(job.runtime, job.monitor)
-    log.info("Messages sent: %d", alerting.deliver(job.runtime, [job.monitor]))
+    log.info("Messages sent: %d", delivering.deliver(job.runtime, [job.monitor]))
 
 
 def raise_outcomes_alert(monitor: Monitor, context: Context) -> None:

@@ -6,7 +6,6 @@ They import the pipeline only when they run, so that parsing is quick.
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -47,11 +46,15 @@ def wait_for_snapshot(job: Job) -> bool:
 
 
 def _wait_for(job: Job, period: Period) -> bool:
-    from psi_core.pipeline.baselines.rolling import is_closed
     from psi_core.pipeline.timing import is_ready
 
+    def is_closed(period: Period) -> bool:
+        from psi_core.pipeline.baselines import rolling  # A period whose wait is over does not need it.
+
+        return rolling.is_closed(job.runtime, job.monitor, period)
+
     calendar, wait, now = job.monitor.calendar, job.monitor.settings.wait, job.runtime.clock()
-    if is_ready(job.runtime, job.monitor, period, partial(is_closed, job.runtime, job.monitor)):
+    if is_ready(job.runtime, job.monitor, period, is_closed):
         log.info("The wait for %s is over.", calendar.title(period))
         return True
     late_rows_end = calendar.midnight(period.end) + wait.delay
@@ -108,11 +111,11 @@ def evaluate(job: Job) -> dict[str, Any]:
     shown.log()
     for period in evaluation.judged_again:
         log.info("Judged again, because its rolling baseline changed: %s", job.monitor.calendar.title(period))
-    job.context["ti"].xcom_push("judged_again", plain(evaluation.judged_again))
     # A retry, or a scheduled run after `psi backfill`, finds a revision that no event has told of.
     is_untold = not run.clears and (revision.run == run.run_id or run.follows_schedule)
-    job.context["ti"].xcom_push("is_news", (evaluation.is_new or is_untold) and not is_quiet)
-    job.context["ti"].xcom_push("shown", asdict(shown))
+    is_news = (evaluation.is_new or is_untold) and not is_quiet
+    details = {"judged_again": plain(evaluation.judged_again), "is_news": is_news, "shown": asdict(shown)}
+    job.context["ti"].xcom_push("details", details)  # As one, since each XCom is a request to Airflow's API.
     return {
         "period_start": str(job.period.start),
         "revision": revision.number,
@@ -124,6 +127,11 @@ def evaluate(job: Job) -> dict[str, Any]:
             for finding in alerts
         ],
     }
+
+
+def _detail(job: Job, name: str) -> Any:
+    """Something that `evaluate` has found. None if that task was marked as done and did not run."""
+    return (job.result_of(evaluate, "details") or {}).get(name)
 
 
 def _status(job: Job) -> str:
@@ -144,7 +152,7 @@ def dashboard_url(job: Job) -> str:
 
 
 def show_verdict(job: Job) -> None:
-    shown = ShownVerdict(**job.result_of(evaluate, "shown"))
+    shown = ShownVerdict(**_detail(job, "shown"))
     shown.log()
     shown.publish(job.context)
 
@@ -154,24 +162,24 @@ def write_report(job: Job) -> None:
     from psi_core.pipeline import runs
     from psi_core.store.codec import load
 
-    later = load(list[Period], job.result_of(evaluate, "judged_again") or [])
+    later = load(list[Period], _detail(job, "judged_again") or [])
     runs.write_report(job.runtime, job.monitor, job.period, notify=job.run.notify, judged_again=later)
 
 
 def notify(job: Job) -> None:
     """Delivers the monitor's messages and calls the heartbeat. It fails if a message is undelivered."""
-    from psi_core.pipeline import alerting
+    from psi_core.pipeline import delivering
 
     if not job.run.notify:
         skip("This run is silent. Set the parameter `notify` to yes to send its messages.")
-    log.info("Messages sent: %d", alerting.finish(job.runtime, job.monitor))
+    log.info("Messages sent: %d", delivering.finish(job.runtime, job.monitor))
 
 
 def update_asset(job: Job) -> None:
     """Updates the monitor's asset, except in a backfill, on a quiet day, or when a rerun has changed nothing."""
     if job.run.is_backfill:
         skip("A backfill leaves the asset alone, or a year of it would start 52 retrainings.")
-    if not job.result_of(evaluate, "is_news"):
+    if not _detail(job, "is_news"):
         skip("The period's results have not changed, or it is a quiet day, so the asset is left alone.")
     job.context["outlet_events"][results_asset(job.monitor.name)].extra = job.result_of(evaluate)
 
@@ -232,7 +240,7 @@ def send_digest(folder: Path, context: Context) -> None:
 
 
 def send_waiting(monitors: Sequence[Monitor], context: Context) -> None:
-    from psi_core.pipeline.alerting import deliver
+    from psi_core.pipeline.delivering import deliver
 
     log.info("Messages sent: %d", deliver(task_runtime(), monitors))
 

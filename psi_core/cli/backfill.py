@@ -14,7 +14,7 @@ from psi_core.cli.terminal import print_table, progress, say
 from psi_core.config.monitor import Monitor
 from psi_core.errors import InputError, NotDueError
 from psi_core.periods import Period
-from psi_core.pipeline import alerting, runs
+from psi_core.pipeline import delivering, runs
 from psi_core.pipeline.outcomes.judging import OutcomeEvaluation
 from psi_core.pipeline.runtime import Runtime
 from psi_core.pipeline.timing import periods_between, why_not_judged
@@ -66,7 +66,7 @@ def _backfill(
     if left_out:
         say(f"Not judged: {left_out[0]}{f', and {len(left_out) - 1} more' if left_out[1:] else ''}.", stderr=True)
     if notify:
-        say(f"Messages sent: {alerting.finish(runtime, monitor)}.", stderr=True)
+        say(f"Messages sent: {delivering.finish(runtime, monitor)}.", stderr=True)
     return findings
 
 

@@ -15,7 +15,7 @@ from psi_core.config.monitor import Monitor
 from psi_core.demo.folder import Demo
 from psi_core.demo.inbox import inbox
 from psi_core.demo.portfolio import BOOKS
-from psi_core.pipeline import alerting, runs
+from psi_core.pipeline import delivering, runs
 from psi_core.store.database import psi_home
 from psi_core.store.monitors import known_monitors
 
@@ -69,7 +69,7 @@ def show_message(message: dict[str, Any]) -> None:
 def _run_here(played: Demo, monitor: Monitor) -> None:
     runtime = played.runtime()
     runs.run(runtime, monitor, monitor.calendar.last_complete(played.now), started_by="psi demo", notify=True)
-    alerting.finish(runtime, monitor)
+    delivering.finish(runtime, monitor)
 
 
 def _show_alerts(played: Demo) -> None:

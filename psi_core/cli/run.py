@@ -12,7 +12,7 @@ from psi_core.cli.each_monitor import run_each
 from psi_core.cli.terminal import print_alerts, print_outcomes, print_verdict, say
 from psi_core.config.monitor import Monitor
 from psi_core.periods import Period
-from psi_core.pipeline import alerting, runs
+from psi_core.pipeline import delivering, runs
 from psi_core.pipeline.runtime import Runtime
 from psi_core.pipeline.steps import Evaluation
 from psi_core.pipeline.timing import period_to_run
@@ -44,7 +44,7 @@ def _run(runtime: Runtime, monitor: Monitor, *, day: date | None, notify: bool) 
         print_alerts(matured.verdict.findings)
     if evaluation.judged_again:
         say(judged_again_note(evaluation.judged_again), stderr=True)
-    if notify and (sent := alerting.finish(runtime, monitor)):
+    if notify and (sent := delivering.finish(runtime, monitor)):
         say(f"Messages sent: {sent}.", stderr=True)
     return evaluation.findings
 

@@ -1,7 +1,6 @@
 """Updating alerts and messages at each point of a run: when it has judged, reported, ended well or failed."""
 
 import logging
-from collections.abc import Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -12,9 +11,9 @@ from psi_core.alerts.life import EVERY_RUN, AlertState, StoredFinding
 from psi_core.config.monitor import Monitor
 from psi_core.errors import PsiError
 from psi_core.notify.composing import fill_outbox, mark_owed, unstored_messages
-from psi_core.notify.delivery.addressing import addressed, send_waiting
 from psi_core.notify.sender import Sender
 from psi_core.periods import Period
+from psi_core.pipeline.delivering import deliver
 from psi_core.pipeline.runtime import Runtime
 from psi_core.pipeline.timing import as_stored, keeps_calendar
 from psi_core.stats.reasons import Reason
@@ -91,28 +90,6 @@ def after_report(runtime: Runtime, monitor: Monitor, period: Period, *, notify: 
         history = update_states(connection, monitor.name, now)
         if notify:
             fill_outbox(connection, Sender.of(monitor), history)
-
-
-def deliver(runtime: Runtime, monitors: Sequence[Monitor]) -> int:
-    """Sends what waits in these monitors' outbox and says how many. Raises PsiError if a message is undelivered."""
-    return send_waiting(runtime, [pair for monitor in monitors for pair in addressed(runtime, monitor)])
-
-
-def finish(runtime: Runtime, monitor: Monitor) -> int:
-    """Delivers the monitor's outbox, and says how many messages went."""
-    sent = deliver(runtime, [monitor])
-    after_good_run(runtime, monitor)
-    return sent
-
-
-def after_good_run(runtime: Runtime, monitor: Monitor) -> None:
-    """Calls the heartbeat URL. If that fails the run does not, as the watcher will raise its own alarm."""
-    if monitor.settings.heartbeat is None:
-        return
-    from psi_core.notify.channels.heartbeat import beat
-
-    if problem := beat(monitor, runtime.secrets):
-        log.warning("The heartbeat of %s failed: %s.", monitor.name, problem)
 
 
 def after_failure(

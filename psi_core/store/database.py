@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from psi_core.errors import InputError, PsiError
 from psi_core.secrets import Secrets
-from psi_core.store.text import dump_json, load_json
+from psi_core.store.text import dump_json, json_text, load_json
 from psi_core.store.upgrade import is_current, upgrade
 
 _WAIT_SECONDS = 120
@@ -121,7 +121,10 @@ def _engine(text: str) -> sa.Engine:
         raise StoreError(f"cannot make the store's folder {error.filename}: {error.strerror}.") from None
     # The driver's own transactions are off, because they begin too late to lock or to cover DDL.
     engine = sa.create_engine(
-        url, hide_parameters=True, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None}
+        url,
+        hide_parameters=True,
+        json_serializer=json_text,
+        connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None},
     )
     sa.event.listen(engine, "connect", _set_up_sqlite)
     return engine

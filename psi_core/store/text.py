@@ -8,6 +8,7 @@ import re
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 _STAND_IN = "\ufdd0"
 _JSON_NUL = r"\u0000"
@@ -34,8 +35,13 @@ JsonAsText = sa.Text().with_variant(_PostgresText(_JSON_NUL), "postgresql")
 """For reading a JSON column without parsing it."""
 
 
+def json_text(value: Any) -> str:
+    """What `json.dumps` gives, without spaces. It writes numbers several times as fast."""
+    return to_json(value, ensure_ascii=True).decode()
+
+
 def dump_json(value: Any) -> str:
-    return _JSON_ESCAPE.sub(lambda escape: _STAND_IN if escape[0] == _JSON_NUL else escape[0], json.dumps(value))
+    return _JSON_ESCAPE.sub(lambda escape: _STAND_IN if escape[0] == _JSON_NUL else escape[0], json_text(value))
 
 
 def load_json(stored: bytes | str) -> Any:

@@ -9,7 +9,7 @@ import pytest
 from psi_core.errors import InputError, PsiError
 from psi_core.notify.channels import attempts
 from psi_core.notify.delivery import claims, sending
-from psi_core.pipeline import alerting, runs
+from psi_core.pipeline import alerting, delivering, runs
 from psi_core.pipeline.runtime import Runtime
 from psi_core.store.outbox import update_message, waiting_messages
 from tests.support.alerting import CALM, CRITICAL, WARNING, news
@@ -91,7 +91,7 @@ def test_workers_that_deliver_at_once_send_each_message_once(on_each_store, inbo
     def work(_):
         runtime = Runtime(timeline.runtime.database_url)
         together.wait()
-        sent = alerting.deliver(runtime, [monitor])
+        sent = delivering.deliver(runtime, [monitor])
         runtime.store.close()
         return sent
 
@@ -139,7 +139,7 @@ def test_no_secret_reaches_a_log_an_error_or_the_store(timeline, inbox, caplog, 
     fill(timeline, CRITICAL)
     inbox.status = 500
     caplog.set_level(1)
-    alerting.after_good_run(timeline.runtime, timeline.monitor)
+    delivering.after_good_run(timeline.runtime, timeline.monitor)
     with pytest.raises(PsiError, match="3 of 3") as caught:
         timeline.deliver()
     timeline.runtime.store.close()
@@ -210,11 +210,11 @@ def test_the_heartbeat_follows_only_a_good_run_and_cannot_fail_it(timeline, inbo
         fill(timeline, CRITICAL)
         inbox.status = 500
         with pytest.raises(PsiError):
-            alerting.finish(timeline.runtime, timeline.monitor)
+            delivering.finish(timeline.runtime, timeline.monitor)
         assert watcher.requests == []
         inbox.status = 200
-        alerting.finish(timeline.runtime, timeline.monitor)
+        delivering.finish(timeline.runtime, timeline.monitor)
         assert [request.path for request in watcher.requests] == ["/ping/loans"]
     with caplog.at_level(logging.WARNING):
-        alerting.finish(timeline.runtime, timeline.monitor)
+        delivering.finish(timeline.runtime, timeline.monitor)
     assert "The heartbeat of loans failed: it could not be reached." in caplog.text

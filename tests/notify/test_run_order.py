@@ -8,7 +8,7 @@ import pytest
 
 from psi_core.alerts import actions
 from psi_core.errors import PsiError
-from psi_core.pipeline import alerting, steps
+from psi_core.pipeline import alerting, delivering, steps
 from psi_core.pipeline.digest import send_digest
 from tests.support.alerting import CALM, CRITICAL, EMPTY, GAPS, TOO_FEW, WARNING, Timeline, news
 from tests.support.monitors import week
@@ -134,10 +134,10 @@ class Shuffle(Timeline):
                 return
         self.inbox.status = 500 if self.random.random() < 0.1 else 200
         try:
-            alerting.finish(self.runtime, self.loaded)
+            delivering.finish(self.runtime, self.loaded)
         except PsiError:
             self.inbox.status = 200
-            alerting.finish(self.runtime, self.loaded)
+            delivering.finish(self.runtime, self.loaded)
         self.inbox.status = 200
         self.check_that_breaches_are_told()
         self.check_that_only_verdicts_end_alerts()

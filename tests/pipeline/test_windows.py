@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from psi_core import InputError, compare
-from psi_core.pipeline import alerting, runs
+from psi_core.pipeline import delivering, runs
 from psi_core.pipeline.baselines import profiles as counted
 from psi_core.pipeline.baselines.development import development_baseline
 from psi_core.pipeline.checks.verify import verified
@@ -130,7 +130,7 @@ def test_a_backfill_of_changed_periods_adds_one_revision_to_each(bench, capsys):
 def test_judging_again_tells_what_is_new_once_and_repeats_nothing(bench, monkeypatch):
     def run(number):
         runs.run(bench.runtime, bench.monitor, week(number), started_by="test", notify=True)
-        return alerting.finish(bench.runtime, bench.monitor)
+        return delivering.finish(bench.runtime, bench.monitor)
 
     with webhook() as inbox:
         monkeypatch.setenv("HOOK", inbox.url())

@@ -6,7 +6,7 @@ import pytest
 from psi_core import compare
 from psi_core.alerts import actions
 from psi_core.errors import InputError
-from psi_core.pipeline import alerting
+from psi_core.pipeline import delivering
 from psi_core.reports.writers.writing import period_report, write_report
 from tests.support import stories
 from tests.support.inboxes import webhook
@@ -56,7 +56,7 @@ def test_as_of_gives_what_was_known_then(tmp_path, database_url, monkeypatch):
         bench = stories.early_bench(tmp_path, database_url, timezone="Asia/Shanghai", notify=[{"url": "${TEAM}"}])
         bench.write(4, shift=1.0)
         stories.judge(bench, 4, notify=True)  # At midnight on the 10th in Shanghai, which is still the 9th in UTC.
-        alerting.deliver(bench.runtime, [bench.monitor])
+        delivering.deliver(bench.runtime, [bench.monitor])
     ((alert,),) = bench.query("SELECT id FROM psi_alerts WHERE kind = 'drift'")
     actions.acknowledge(
         bench.runtime.store, "loans", [alert], actions.ActionDetails("ada", "looking", bench.now + timedelta(1))

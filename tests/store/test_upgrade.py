@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from psi_core.config.loading import load_monitor
-from psi_core.pipeline import alerting, runs
+from psi_core.pipeline import delivering, runs
 from psi_core.pipeline.runtime import Runtime
 from psi_core.store.baselines import get_baseline
 from tests.support import released
@@ -32,7 +32,7 @@ class Installation:
         monitor, self.now = self.monitor(name), max(self.now, released.morning_after(week))
         period = monitor.calendar.holding(released.monday(week))
         evaluation = runs.run(self.runtime, monitor, period, started_by="test", notify=True)
-        alerting.deliver(self.runtime, [monitor])
+        delivering.deliver(self.runtime, [monitor])
         return evaluation
 
     def news(self):

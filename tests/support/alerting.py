@@ -4,7 +4,7 @@ from datetime import UTC, datetime, time, timedelta
 
 from psi_core.alerts import actions
 from psi_core.alerts.history import list_alerts
-from psi_core.pipeline import alerting, runs
+from psi_core.pipeline import delivering, runs
 from tests.support.monitors import Bench, week
 
 CALM, WARNING, CRITICAL = {}, {"shift": 0.41}, {"shift": 1.0}
@@ -47,7 +47,7 @@ class Timeline(Bench):
         return news(messages[0]) if messages else None
 
     def deliver(self):
-        return alerting.deliver(self.runtime, [self.monitor])
+        return delivering.deliver(self.runtime, [self.monitor])
 
     def alerts(self, **options):
         with self.runtime.store.reading() as connection:

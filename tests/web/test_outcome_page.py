@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from psi_core.pipeline import alerting, runs
+from psi_core.pipeline import delivering, runs
 from tests.support.inboxes import webhook
 from tests.support.monitors import Bench, week
 from tests.support.outcomes import Portfolio
@@ -40,7 +40,7 @@ def bank(shared_data, folder, inbox):
     )
     bench.now = datetime(2009, 6, 1, 6, tzinfo=UTC)
     runs.run(bench.runtime, bench.monitor, bench.monitor.calendar.last_complete(bench.now), started_by="", notify=True)
-    alerting.finish(bench.runtime, bench.monitor)
+    delivering.finish(bench.runtime, bench.monitor)
     return bench, rows
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -25,8 +25,12 @@ class Distributions:
 
     def percentile(self, share: float) -> float | None:
         """Of the period's values. None where it would point at a few rows, which could be one person's."""
-        cells = self.current_cells
-        return cells.percentile(share) if cells and cells.rows.sum() * min(share, 1 - share) >= FEWEST_ROWS else None
+        return _percentile(self.current_cells, share) if self.current_cells else None
+
+
+@lru_cache(maxsize=1024)  # Each baseline's result asks for the same ones.
+def _percentile(cells: Cells, share: float) -> float | None:
+    return cells.percentile(share) if cells.rows.sum() * min(share, 1 - share) >= FEWEST_ROWS else None
 
 
 @dataclass(frozen=True)
